@@ -1,0 +1,1 @@
+"""Hearth converges graphs of resources on Kubernetes."""

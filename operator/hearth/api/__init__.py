@@ -1,0 +1,1 @@
+"""The kinds, their names and their conditions. No I/O."""

@@ -1,0 +1,1 @@
+"""The library for programs that follow, answer or extend Hearth."""

@@ -1,0 +1,1 @@
+"""The reconcilers, which carry out the engine's decisions, and their wiring."""

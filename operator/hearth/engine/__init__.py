@@ -1,0 +1,1 @@
+"""State machines: stored state in, next steps out. No I/O and no clock."""

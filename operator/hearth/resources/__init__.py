@@ -1,0 +1,1 @@
+"""The resource types, one module each, behind the protocol in `protocol`."""
