@@ -1,0 +1,156 @@
+"""CustomResourceDefinitions, derived from the models."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hearth.api import names
+from hearth.api.base import Json, Object
+from hearth.api.resource import StackResource
+from hearth.api.stack import Stack
+
+
+def _column(name: str, path: str, kind: str = "string", *, wide: bool = False) -> Json:
+    return {"name": name, "type": kind, "jsonPath": path} | ({"priority": 1} if wide else {})
+
+
+_READY = _column("Ready", '.status.conditions[?(@.type=="Ready")].status')
+_STATE = _column("State", ".status.state")
+_MESSAGE = _column("Message", '.status.conditions[?(@.type=="Ready")].message')
+_AGE = _column("Age", ".metadata.creationTimestamp", "date")
+
+_STACK_RULES = [
+    {
+        "rule": "has(self.spec.parent) || "
+        "(!self.metadata.name.contains('.') && size(self.metadata.name) <= 63)",
+        "message": "a Stack's name has no dot and at most 63 characters",
+    },
+    {
+        "rule": "!has(self.spec.parent) || self.metadata.name.contains('.')",
+        "message": "spec.parent is for the child Stacks that the operator makes",
+    },
+]
+
+
+@dataclass(frozen=True)
+class Kind:
+    model: type[Object]
+    plural: str
+    columns: list[Json]
+    short_names: tuple[str, ...] = ()
+    namespaced: bool = True
+
+
+KINDS = [
+    Kind(
+        Stack, "stacks", [_READY, _STATE, _column("Progress", ".status.progress"), _MESSAGE, _AGE]
+    ),
+    Kind(
+        StackResource,
+        "stackresources",
+        [
+            _column("Type", ".spec.type"),
+            _READY,
+            _STATE,
+            _column("Physical ID", ".status.physicalId"),
+            _column("Hook", ".status.pendingHook.name"),
+            _MESSAGE | {"priority": 1},
+            _AGE,
+        ],
+        short_names=("sr",),
+    ),
+]
+
+
+def _structural(schema: Json, definitions: Json, *, defaults: bool) -> Json:
+    """Turn JSON Schema into the subset that Kubernetes takes: no references, no unions."""
+    schema = dict(schema)
+    if choices := schema.pop("anyOf", None):
+        (schema_without_null,) = (each for each in choices if each.get("type") != "null")
+        schema = schema_without_null | schema
+    if reference := schema.pop("$ref", None):
+        schema = definitions[reference.rpartition("/")[2]] | schema
+    schema.pop("title", None)
+    if not defaults or schema.get("default") is None:
+        schema.pop("default", None)
+
+    def convert(inner: Json) -> Json:
+        return _structural(inner, definitions, defaults=defaults)
+
+    if "properties" in schema:
+        schema["properties"] = {key: convert(each) for key, each in schema["properties"].items()}
+    if "items" in schema:
+        schema["items"] = convert(schema["items"])
+    extra = schema.pop("additionalProperties", None)
+    if isinstance(extra, dict) and extra:
+        schema["additionalProperties"] = convert(extra)
+    elif extra is True or "type" not in schema:
+        schema["x-kubernetes-preserve-unknown-fields"] = True
+    return schema
+
+
+def schema_of(kind: Kind) -> Json:
+    source = kind.model.model_json_schema(by_alias=True)
+    definitions, parts = source["$defs"], source["properties"]
+    spec = _structural(parts["spec"], definitions, defaults=kind.model is not StackResource)
+    properties: dict[str, Any] = {
+        "apiVersion": {"type": "string"},
+        "kind": {"type": "string"},
+        "metadata": {"type": "object"},
+        "spec": spec,
+    }
+    schema = {
+        "type": "object",
+        "description": source["description"],
+        "required": ["spec"],
+        "properties": properties,
+    }
+    if "status" in parts:
+        status = _structural(parts["status"], definitions, defaults=False)
+        # Until the operator has written, `kubectl wait` and kstatus must see nothing observed.
+        status["default"] = {"observedGeneration": -1}
+        # One writer owns the whole, and tracking owners field by field costs the API server.
+        properties["status"] = status | {"x-kubernetes-map-type": "atomic"}
+    if kind.model is StackResource:
+        spec["x-kubernetes-map-type"] = "atomic"
+    if kind.model is Stack:
+        parent = definitions["StackSpec"]["properties"]["parent"]
+        spec["properties"]["parent"] = _structural(parent, definitions, defaults=False)
+        schema["x-kubernetes-validations"] = _STACK_RULES
+    return schema
+
+
+def _manifest(kind: Kind) -> Json:
+    name, schema = kind.model.__name__, schema_of(kind)
+    version: Json = {
+        "name": names.VERSION,
+        "served": True,
+        "storage": True,
+        "additionalPrinterColumns": kind.columns,
+        "schema": {"openAPIV3Schema": schema},
+    }
+    if "status" in schema["properties"]:
+        version["subresources"] = {"status": {}}
+    spellings: Json = {
+        "kind": name,
+        "listKind": f"{name}List",
+        "plural": kind.plural,
+        "singular": name.lower(),
+        "categories": ["hearth"],
+    }
+    if kind.short_names:
+        spellings["shortNames"] = list(kind.short_names)
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{kind.plural}.{names.GROUP}"},
+        "spec": {
+            "group": names.GROUP,
+            "scope": "Namespaced" if kind.namespaced else "Cluster",
+            "names": spellings,
+            "versions": [version],
+        },
+    }
+
+
+def manifests() -> list[Json]:
+    return [_manifest(kind) for kind in KINDS]

@@ -1,0 +1,88 @@
+"""Labels, annotations and the names of the objects that Hearth makes."""
+
+import hashlib
+import re
+
+GROUP = "hearth.dev"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
+FINALIZER = f"{GROUP}/finalizer"
+FIELD_MANAGER = "hearth"
+STATE_SECRET_TYPE = f"{GROUP}/state"
+MASK = "******"
+
+STACK_LABEL = f"{GROUP}/stack"
+NAMESPACE_LABEL = f"{GROUP}/namespace"
+TRAVERSAL_LABEL = f"{GROUP}/traversal"
+SHARD_LABEL = f"{GROUP}/shard"
+PURPOSE_LABEL = f"{GROUP}/purpose"
+
+# Signals: taken once, then removed.
+ACTION = f"{GROUP}/action"
+APPROVE = f"{GROUP}/approve"
+REJECT = f"{GROUP}/reject"
+REPLY = f"{GROUP}/reply"
+SIGNAL_PREFIX = f"signal.{GROUP}/"
+
+# Standing flags.
+MARK_UNHEALTHY = f"{GROUP}/mark-unhealthy"
+HOOKS = f"{GROUP}/hooks"
+ABANDON = f"{GROUP}/abandon"
+
+# Written by the operator.
+SEQUENCE = f"{GROUP}/sequence"
+RECEIPT = f"{GROUP}/receipt"
+FACTS = f"{GROUP}/facts"
+CEDED = f"{GROUP}/ceded"
+OWNER = f"{GROUP}/owner"
+ADOPTED = f"{GROUP}/adopted"
+SUBJECT = f"{GROUP}/subject"
+
+_PLAIN = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
+_LONGEST_NAME = 253
+_HASH = 8
+
+
+def short_hash(*parts: object, length: int = _HASH) -> str:
+    text = "\0".join(map(str, parts))
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:length]
+
+
+def _clean(text: str, room: int) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:room].strip("-")
+
+
+def resource_name(stack: str, resource: str) -> str:
+    """The name of the StackResource for `resource` in the Stack named `stack`."""
+    # Keep room for a hash at each level that may still be nested below this one.
+    below = max(0, 10 - stack.count("."))
+    room = min(63, _LONGEST_NAME - len(stack) - 1 - below * (_HASH + 1))
+    if _PLAIN.fullmatch(resource) and len(resource) <= room:
+        return f"{stack}.{resource}"
+    stem = _clean(resource, max(0, room - _HASH - 1))
+    return f"{stack}.{stem}{'-' if stem else ''}{short_hash(resource)}"
+
+
+def generated_name(namespace: str, stack_resource: str, incarnation: int) -> str:
+    """A name that every kind accepts: CronJobs allow 52 characters, Services no leading digit."""
+    stem = _clean(stack_resource, 40)
+    if not stem[0].isalpha():
+        stem = f"s{stem}"
+    return f"{stem}-{short_hash(namespace, stack_resource, incarnation)}"
+
+
+def root_of(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def parent_of(name: str) -> str:
+    """The Stack that a StackResource or child Stack belongs to; empty for a root Stack."""
+    return name.rpartition(".")[0]
+
+
+def ancestors_of(name: str) -> list[str]:
+    """The Stacks above a StackResource or child Stack, nearest first."""
+    found = []
+    while name := parent_of(name):
+        found.append(name)
+    return found

@@ -1,0 +1,100 @@
+"""What a Stack tells a StackResource, and a StackResource its child Stack."""
+
+from enum import StrEnum
+
+from hearth.api.base import Model, empty_list
+from hearth.api.states import Action, Hook
+
+NESTED_TYPE = "Hearth::Nested"
+"""The type under which every nested template and group runs."""
+
+
+class Verb(StrEnum):
+    APPLY = "Apply"
+    CLEAN = "Clean"
+    DELETE = "Delete"
+    CHECK = "Check"
+    SUSPEND = "Suspend"
+    RESUME = "Resume"
+    SNAPSHOT = "Snapshot"
+
+
+class Definition(Model):
+    type: str
+    """The resource type."""
+    digest: str
+    """Equal for equal definitions. Keyed with a secret when the properties are sensitive."""
+    properties: str = ""
+    """The resolved properties as JSON, unless they are in `secret`."""
+    secret: str = ""
+    """The state Secret that holds properties which are sensitive or large."""
+    sensitive: bool = False
+    """Whether the properties derive from something hidden."""
+    external_id: str | None = None
+    """The existing thing that this resource only reads."""
+
+
+class Policy(Model):
+    hooks: list[Hook] = empty_list()
+    """Where to stop for approval."""
+    restricted_actions: list[str] = empty_list()
+    """`update` and `replace`, where the environment forbids them."""
+    attempts: int | None = None
+    """Tries in all when an action fails."""
+    timeout: float | None = None
+    """Seconds allowed for one try."""
+    ready_when: str | None = None
+    """CEL over the live object."""
+    failed_when: str | None = None
+    """CEL over the live object."""
+    ignore_fields: list[str] = empty_list()
+    """Fields set at creation, then left to others."""
+    adopt: bool = False
+    """Take over an existing object that no Stack owns."""
+    recreate: bool | None = None
+    """Allow delete-then-create, and the replacement of kinds that hold data."""
+    retain: bool = False
+    """Release instead of deleting."""
+
+
+class Mandate(Model):
+    """The part of a root traversal that reaches every resource below it."""
+
+    id: str
+    """A UUID, shared by the nested stacks that take part."""
+    action: Action
+    """CREATE, UPDATE, ROLLBACK, DELETE, CHECK, SUSPEND, RESUME, SNAPSHOT or RESTORE."""
+    number: int
+    """1, 2, ... for each Stack."""
+    epoch: int = 0
+    """The root traversal's number."""
+    baseline: int = 0
+    """The epoch of the last definition that completed, cleanup included."""
+    definition: str = ""
+    """The state Secret that holds the root's template, parameters and files."""
+    converge: bool = False
+    """Observe every resource, and replace what is broken."""
+    renew: bool = False
+    """Replace every resource that holds no data: the nested stack was marked unhealthy."""
+    snapshot: str = ""
+    """The snapshot to take or restore."""
+    abandon: bool = False
+    """Release everything and delete nothing."""
+    hurried: bool = False
+    """The namespace is terminating: skip hooks and go on after failures."""
+
+    def mandate(self) -> "Mandate":
+        return Mandate(**{name: getattr(self, name) for name in Mandate.model_fields})
+
+
+class Order(Model):
+    serial: int
+    """Grows with each order to the same StackResource."""
+    verb: Verb
+    """What to do."""
+    traversal: Mandate
+    """The traversal that asks."""
+    stack_uid: str
+    """The UID of the Stack that asks. An order restored from a backup is not carried out."""
+    incarnations: list[int] = empty_list()
+    """For Clean: the predecessors to delete."""

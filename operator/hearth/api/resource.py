@@ -1,0 +1,239 @@
+"""The StackResource kind."""
+
+from enum import StrEnum
+from typing import Any
+
+from pydantic import Field
+
+from hearth.api.base import Model, Object, Time, empty_list, empty_map
+from hearth.api.orders import Definition, Order, Policy
+from hearth.api.states import Action, Ailment, Cause, Hook, Progress, Status
+
+
+class ResourceSpec(Model):
+    resource: str
+    """The resource's name in the template."""
+    type: str
+    """The resource's type in the template."""
+    definition: Definition
+    """What the resource should be."""
+    policy: Policy = Field(default_factory=Policy)
+    """How to get there."""
+    requires: list[str] = empty_list()
+    """The resources of the same template that it depends on."""
+    order: Order
+    """What the Stack last asked for."""
+
+
+class Traits(Model):
+    holds_data: bool = False
+    """Never replaced without `recreate: true`."""
+    disposable: bool = False
+    """Deleted and made again under the same name unless `recreate: false`."""
+    composite: bool = False
+    """A nested stack: its members are replaced, never the whole."""
+    patient: bool = False
+    """Work on it runs its course before a newer order is taken."""
+    attempts: int = 1
+    """Tries in all, unless the resource says otherwise."""
+
+
+class Instance(Model):
+    incarnation: int
+    """0, 1, ... for each thing that this resource has stood for."""
+    identity: str
+    """Equal for instances that cannot exist side by side."""
+    definition: Definition
+    """What it was last brought to, or was created with."""
+    pending: Definition | None = None
+    """A change in place that was begun and is not accepted yet."""
+    physical_id: str = ""
+    """Its name or id in the world."""
+    data: dict[str, Any] = empty_map()
+    """What its type needs to remember."""
+    traits: Traits = Field(default_factory=Traits)
+    """How it may be replaced."""
+    requires: list[str] = empty_list()
+    """The resources that it may be using; it is deleted before them."""
+    created_in: int = 0
+    """The epoch in which it was made."""
+    used_through: int = 0
+    """The last epoch whose instances it may be using, once it is retired."""
+    replaces: int | None = None
+    """Its predecessor, until it is accepted."""
+    owed: list[Hook] = empty_list()
+    """Hook points after its last change that have not been passed."""
+    applied: bool = False
+    """Its latest definition has been handed over."""
+    completed: bool = False
+    """It has been ready and accepted at least once."""
+    suspect: bool = False
+    """An action on it did not finish: observe it before trusting it."""
+    condemned: bool = False
+    """It was replaced as unhealthy, and is not returned to."""
+    suspended: bool = False
+    """It is, or may be, suspended."""
+    retain: bool = False
+    """Release it instead of deleting it."""
+    adopted: bool = False
+    """It existed before the stack took it over."""
+    durable: bool = False
+    """`data` cannot be observed again, so it is copied to an annotation."""
+    uncommitted: bool = False
+    """A nested stack that has yet to clean up."""
+
+    @property
+    def latest(self) -> Definition:
+        return self.pending or self.definition
+
+
+class Do(StrEnum):
+    HOOK = "Hook"
+    PLAN = "Plan"
+    OBSERVE = "Observe"
+    ADMIT = "Admit"
+    CREATE = "Create"
+    UPDATE = "Update"
+    ACCEPT = "Accept"
+    DELETE = "Delete"
+    FORGET = "Forget"
+    COMMIT = "Commit"
+    CHECK = "Check"
+    SUSPEND = "Suspend"
+    RESUME = "Resume"
+    SNAPSHOT = "Snapshot"
+    RESTORE = "Restore"
+
+
+class Step(Model):
+    do: Do
+    """The kind of step."""
+    hook: Hook | None = None
+    """For Hook: which."""
+    incarnation: int | None = None
+    """The instance that it is about, if not the current one."""
+
+
+class Work(Model):
+    action: Action
+    """What the steps amount to."""
+    steps: list[Step]
+    """What remains; the first is under way."""
+    started_at: Time
+    """When the work began."""
+    calls: int = 0
+    """How many steps have been finished or failed; part of each client token."""
+    step_started: float | None = None
+    """When the first step was first tried, in seconds since 1970."""
+    scratch: dict[str, Any] = empty_map()
+    """What the type remembers between visits to the first step."""
+    waiting: str = ""
+    """What the first step waits for."""
+    patient: bool = False
+    """A newer order must wait for this work."""
+    forbidden_since: float | None = None
+    """When the API server first refused the first step."""
+    not_before: float | None = None
+    """When the next try may start."""
+    marked: bool = False
+    """The resource was marked unhealthy before this work began."""
+    first_incarnation: int = 0
+    """Instances from this one on were made by this work."""
+    approved: list[Hook] = empty_list()
+    """Pre-create and pre-update hooks that have been passed, and are not asked twice."""
+    undo_to: Definition | None = None
+    """The definition to return to, after `verify` was rejected."""
+    rejection: str = ""
+    """Why `verify` was rejected."""
+
+
+class Result(Model):
+    outcome: Progress
+    """COMPLETE, FAILED, or STOPPED if the order was withdrawn."""
+    state: str
+    """The state in which the order left the resource."""
+    cause: Cause | None = None
+    """The kind of failure."""
+    message: str = ""
+    """What failed and why."""
+
+
+class PendingHook(Model):
+    name: Hook
+    """The hook that waits."""
+    token: str
+    """Approves or rejects this one wait."""
+    since: Time
+    """When the wait began."""
+    physical_id: str = ""
+    """The thing that the hook is about."""
+
+
+class TraversalReference(Model):
+    id: str
+    """The id of the traversal that last gave an order."""
+
+
+class Symptom(Model):
+    ailment: Ailment
+    """Drifted or NotReady."""
+    message: str
+    """What was seen."""
+
+
+class Holdings(Model):
+    """The things that a resource stands for, or once did."""
+
+    current: Instance | None = None
+    """The thing that dependants use."""
+    retired: list[Instance] = empty_list()
+    """Replaced predecessors that still exist."""
+    former: list[Instance] = empty_list()
+    """Predecessors that were deleted to free their name, kept for a rollback."""
+    incarnations: int = 0
+    """The next instance's number."""
+
+    @property
+    def instances(self) -> list[Instance]:
+        return [*self.retired, *([self.current] if self.current else [])]
+
+
+class ResourceStatus(Status, Holdings):
+    traversal: TraversalReference | None = None
+    """The traversal that last gave an order."""
+    physical_id: str = ""
+    """The current thing's name or id."""
+    attempts: int = 0
+    """Tries made for the last order."""
+    pending_hook: PendingHook | None = None
+    """The hook that waits for `hearth.dev/approve` or `hearth.dev/reject`."""
+    request: dict[str, Any] | None = None
+    """The request that a provider is to answer with `hearth.dev/reply`."""
+    order: int = 0
+    """The serial of the last order taken. All that it may have made is recorded here."""
+    work: Work | None = None
+    """The work under way."""
+    result: Result | None = None
+    """How the last order ended."""
+    mark: str | None = None
+    """The reason for which it is marked unhealthy."""
+    symptom: Symptom | None = None
+    """What is wrong with it between traversals."""
+
+
+class StackResource(Object):
+    """One resource of a Stack. The operator makes it; people and programs annotate it."""
+
+    spec: ResourceSpec
+    """Written by the operator."""
+    status: ResourceStatus = Field(default_factory=ResourceStatus)
+    """What the resource is now."""
+
+    @property
+    def acknowledged(self) -> bool:
+        return self.status.order == self.spec.order.serial
+
+    @property
+    def result(self) -> Result | None:
+        """How the order in the spec ended, if it has."""
+        return self.status.result if self.acknowledged and not self.status.work else None

@@ -1,0 +1,230 @@
+"""The Stack kind."""
+
+from enum import StrEnum
+from typing import Any
+
+from pydantic import Field
+
+from hearth.api.base import Model, Object, Time, empty_list, empty_map
+from hearth.api.orders import Definition, Mandate
+from hearth.api.states import Action, Fault, Hook, Status
+
+_DNS_NAME = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
+_DURATION = r"^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$"
+
+
+class DriftPolicy(StrEnum):
+    REPAIR = "repair"
+    REPORT = "report"
+    IGNORE = "ignore"
+
+
+class LocalReference(Model):
+    name: str = Field(max_length=253, json_schema_extra={"pattern": _DNS_NAME})
+    """The object's name, in the Stack's namespace."""
+
+
+class Source(Model):
+    model_config = Model.model_config | {
+        "json_schema_extra": {"minProperties": 1, "maxProperties": 1}
+    }
+
+    secret_ref: LocalReference | None = None
+    """A Secret. Its values are treated as hidden."""
+    config_map_ref: LocalReference | None = None
+    """A ConfigMap."""
+
+
+class ParentOrder(Model):
+    key: str
+    """Changes when the parent wants a new traversal."""
+    traversal: Mandate
+    """The parent's traversal."""
+    action: Action
+    """What this Stack is to do."""
+    definition: Definition
+    """Which template to use, and its parameters."""
+    state: str = ""
+    """A group's size and removed members, as JSON."""
+    commit: bool = False
+    """The root has committed: clean up."""
+    abort: bool = False
+    """Stop and fail the work under way."""
+
+
+class StackSpec(Model):
+    template: Any = None
+    """A HOT template, as a mapping or as one string of YAML or JSON."""
+    parameters: dict[str, Any] = empty_map()
+    """Values for the template's parameters. They win over parametersFrom."""
+    parameters_from: list[Source] = empty_list()
+    """Secrets and ConfigMaps whose keys are parameters. Later ones win."""
+    environment: dict[str, Any] = empty_map()
+    """A Heat environment: resource_registry, parameter_defaults and parameters."""
+    files: dict[str, str] = empty_map()
+    """Name to text, for get_file and nested templates. They win over filesFrom."""
+    files_from: list[Source] = empty_list()
+    """Secrets and ConfigMaps whose keys are files. Later ones win."""
+    service_account_name: str = Field(
+        default="hearth", max_length=253, json_schema_extra={"pattern": _DNS_NAME}
+    )
+    """The account, in the Stack's namespace, as which everything is done."""
+    timeout: str = Field(default="60m", json_schema_extra={"pattern": _DURATION})
+    """How long one traversal may take, such as 90s, 10m or 1h30m."""
+    rollback_on_failure: bool = False
+    """Return to the last definition that completed when a traversal fails."""
+    drift_policy: DriftPolicy = DriftPolicy.REPAIR
+    """What to do when someone else edits or deletes an object."""
+    suspend: bool = False
+    """Scale workloads to zero, and hold changes until this is false again."""
+    parent: ParentOrder | None = None
+    """Set by the operator in the child Stacks that it owns. Never set it yourself."""
+
+
+class Phase(StrEnum):
+    PREPARING = "Preparing"
+    FORWARD = "Forward"
+    APPLIED = "Applied"
+    CLEANUP = "Cleanup"
+    FINISHED = "Finished"
+
+
+class Pause(Model):
+    batch: int
+    """The last batch that has finished."""
+    until: float
+    """When the next may start, in seconds since 1970."""
+
+
+class Traversal(Mandate):
+    generation: int
+    """The generation that was current when it started."""
+    phase: Phase
+    """Preparing, Forward, Applied (a child waits for its root), Cleanup or Finished."""
+    started_at: Time
+    """When it started."""
+    finished_at: Time | None = None
+    """When it ended."""
+    deadline: float | None = None
+    """When it times out, in seconds since 1970."""
+    order: str = ""
+    """In a child Stack, the key of the order that started it."""
+    parent_number: int = 0
+    """In a child Stack, the number of the parent's traversal."""
+    pause: Pause | None = None
+    """The rest between two batches of a rolling update."""
+
+    @property
+    def running(self) -> bool:
+        return self.phase is not Phase.FINISHED
+
+
+class Wait(Model):
+    resource: str
+    """The StackResource's name, or the Stack's own."""
+    reason: str
+    """What it waits for."""
+    since: Time
+    """When the wait began."""
+
+
+class HookWait(Model):
+    resource: str
+    """The StackResource's name."""
+    hook: Hook
+    """The hook that waits."""
+    token: str
+    """Approves or rejects this one wait."""
+
+
+class PastTraversal(Model):
+    id: str
+    """The traversal's id."""
+    number: int
+    """The traversal's number."""
+    action: Action
+    """What it did."""
+    generation: int
+    """The generation that was current when it started."""
+    started_at: Time
+    """When it started."""
+    finished_at: Time
+    """When it ended."""
+    outcome: str
+    """Complete, Failed or Superseded."""
+    state: str = ""
+    """The state in which it ended; empty if it was superseded."""
+    reason: str = ""
+    """The kind of failure."""
+    message: str = ""
+    """What failed and why."""
+
+
+class Snapshot(Model):
+    name: str
+    """The name given to `snapshot:`."""
+    definition: str
+    """The state Secret that holds the pinned definition."""
+    generation: int
+    """The generation of that definition."""
+    taken_at: Time
+    """When it was taken."""
+
+
+class Ledger(Model):
+    wanted: str = ""
+    """The stored definition that the spec and its sources amount to."""
+    applied: str = ""
+    """The stored definition that last completed: where a rollback goes."""
+    sources: str = ""
+    """A hash of the versions of the sources that `wanted` was read from."""
+    baseline: int = 0
+    """The number of the last traversal that completed a definition, cleanup included."""
+    aborted_through: int = 0
+    """Work started by this traversal or an earlier one is to be stopped and failed."""
+    inherited: bool = False
+    """Resources existed before this status did, so a rollback may not delete them."""
+    suspended: bool = False
+    """Some resources may be suspended."""
+    fault: Fault | None = None
+    """Why the wanted definition is not in place."""
+    failure: Fault | None = None
+    """Why the last traversal failed."""
+
+
+class StackStatus(Status):
+    applied_generation: int | None = None
+    """The generation whose definition last completed; the older one after a rollback."""
+    traversal: Traversal | None = None
+    """The current or last run over the graph."""
+    last_updated_time: Time | None = None
+    """When the definition last changed."""
+    outputs: dict[str, Any] = empty_map()
+    """The template's outputs. A sensitive one shows as ******."""
+    outputs_secret: str = ""
+    """The Secret that holds the sensitive outputs."""
+    progress: str = ""
+    """Resources done, out of all: 7/12."""
+    waiting_on: list[Wait] = empty_list()
+    """The first 20 things that hold the traversal up."""
+    pending_hooks: list[HookWait] = empty_list()
+    """Hooks that wait, in nested stacks too; the first 500."""
+    history: list[PastTraversal] = empty_list()
+    """The last 10 traversals that have ended, oldest first."""
+    snapshots: list[Snapshot] = empty_list()
+    """The definitions that `restore:` can return to."""
+    ledger: Ledger = Field(default_factory=Ledger)
+    """The operator's own bookkeeping."""
+
+    @property
+    def running(self) -> bool:
+        return self.traversal is not None and self.traversal.running
+
+
+class Stack(Object):
+    """A graph of resources, written in HOT, that Hearth converges in dependency order."""
+
+    spec: StackSpec
+    """What the stack should be."""
+    status: StackStatus = Field(default_factory=StackStatus)
+    """What it is now."""

@@ -1,0 +1,168 @@
+"""The Kubernetes verbs, as the operator or as a ServiceAccount."""
+
+import contextlib
+from collections.abc import AsyncGenerator, AsyncIterator
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from hearth.api import names
+from hearth.api.base import Json
+from hearth.kube.errors import NotFound, error_for
+from hearth.kube.transport import Request, Transport
+
+_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
+
+
+@dataclass(frozen=True)
+class Resource:
+    api_version: str
+    plural: str
+    namespaced: bool = True
+
+    def path(self, namespace: str = "", name: str = "") -> str:
+        path = (
+            f"/apis/{self.api_version}" if "/" in self.api_version else f"/api/{self.api_version}"
+        )
+        if namespace and self.namespaced:
+            path += f"/namespaces/{quote(namespace, safe='')}"
+        return f"{path}/{self.plural}" + (f"/{quote(name, safe=':')}" if name else "")
+
+
+STACKS = Resource(names.API_VERSION, "stacks")
+STACK_RESOURCES = Resource(names.API_VERSION, "stackresources")
+SECRETS = Resource("v1", "secrets")
+CONFIG_MAPS = Resource("v1", "configmaps")
+NAMESPACES = Resource("v1", "namespaces", namespaced=False)
+EVENTS = Resource("events.k8s.io/v1", "events")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What to list or watch."""
+
+    resource: Resource
+    namespace: str = ""
+    labels: str = ""
+    fields: str = ""
+    metadata_only: bool = False
+
+    def query(self) -> dict[str, str]:
+        selectors = {"labelSelector": self.labels, "fieldSelector": self.fields}
+        return {key: value for key, value in selectors.items() if value}
+
+
+@dataclass(frozen=True)
+class Api:
+    transport: Transport
+    user: str | None = None
+
+    def acting_as(self, namespace: str, account: str) -> "Api":
+        return Api(self.transport, f"system:serviceaccount:{namespace}:{account}")
+
+    async def send(self, method: str, path: str, **rest: Any) -> Json:
+        return await self.transport.send(Request(method, path, user=self.user, **rest))
+
+    async def get(self, resource: Resource, namespace: str, name: str) -> Json | None:
+        try:
+            return await self.send("GET", resource.path(namespace, name))
+        except NotFound:
+            return None
+
+    async def create(self, resource: Resource, body: Json, *, dry_run: bool = False) -> Json:
+        path = resource.path(body["metadata"].get("namespace", ""))
+        return await self.send("POST", path, body=body, query=_options(dry_run))
+
+    async def replace(self, resource: Resource, body: Json, *, subresource: str = "") -> Json:
+        path = _path_of(resource, body) + (f"/{subresource}" if subresource else "")
+        return await self.send("PUT", path, body=body, query=_options())
+
+    async def apply(self, resource: Resource, body: Json, *, dry_run: bool = False) -> Json:
+        return await self.send(
+            "PATCH",
+            _path_of(resource, body),
+            body=body,
+            query=_options(dry_run) | {"force": "true"},
+            content_type="application/apply-patch+yaml",
+        )
+
+    async def patch(self, resource: Resource, namespace: str, name: str, patch: Any) -> Json:
+        """A merge patch, or a JSON patch if `patch` is a list."""
+        form = "json" if isinstance(patch, list) else "merge"
+        return await self.send(
+            "PATCH",
+            resource.path(namespace, name),
+            body=patch,
+            query=_options(),
+            content_type=f"application/{form}-patch+json",
+        )
+
+    async def delete(
+        self,
+        resource: Resource,
+        namespace: str,
+        name: str,
+        *,
+        uid: str,
+        version: str = "",
+        propagation: str = "Background",
+    ) -> Json | None:
+        """Delete this very object. Returns it if it lingers, and None once it is gone."""
+        preconditions = {"uid": uid} | ({"resourceVersion": version} if version else {})
+        body = {"preconditions": preconditions, "propagationPolicy": propagation}
+        try:
+            answer = await self.send("DELETE", resource.path(namespace, name), body=body)
+        except NotFound:
+            return None
+        return answer if answer.get("metadata", {}).get("deletionTimestamp") else None
+
+    async def pages(self, selection: Selection) -> AsyncIterator[tuple[list[Json], str]]:
+        """Each page of a consistent listing, with the listing's resourceVersion."""
+        query = selection.query() | {"limit": "500"}
+        accept = _METADATA.format("List") if selection.metadata_only else "application/json"
+        path = selection.resource.path(selection.namespace)
+        while True:
+            page = await self.send("GET", path, query=query, accept=accept)
+            items = page.get("items") or []
+            for item in items:  # Lists of built-in kinds leave these out of their items.
+                item.setdefault("apiVersion", selection.resource.api_version)
+                item.setdefault("kind", page.get("kind", "").removesuffix("List"))
+            yield items, page["metadata"].get("resourceVersion", "")
+            if not (token := page["metadata"].get("continue")):
+                return
+            query = query | {"continue": token}
+
+    async def list(self, selection: Selection) -> list[Json]:
+        return [item async for items, _ in self.pages(selection) for item in items]
+
+    async def watch(self, selection: Selection, since: str) -> AsyncGenerator[Json, None]:
+        query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": since}
+        request = Request(
+            "GET",
+            selection.resource.path(selection.namespace),
+            query=selection.query() | query,
+            accept=_METADATA.format("") if selection.metadata_only else "application/json",
+            user=self.user,
+        )
+        async with contextlib.aclosing(self.transport.stream(request)) as events:
+            async for event in events:
+                if event["type"] == "ERROR":
+                    raise error_for(event["object"].get("code", 500), event["object"])
+                yield event
+
+
+def version_of(body: Json) -> int:
+    """An object's resourceVersion, which orders the versions of one kind; 0 if it is no number."""
+    return version_number(body["metadata"].get("resourceVersion", ""))
+
+
+def version_number(version: str) -> int:
+    return int(version) if version.isdecimal() else 0
+
+
+def _path_of(resource: Resource, body: Json) -> str:
+    return resource.path(body["metadata"].get("namespace", ""), body["metadata"]["name"])
+
+
+def _options(dry_run: bool = False) -> dict[str, str]:
+    return {"fieldManager": names.FIELD_MANAGER} | ({"dryRun": "All"} if dry_run else {})

@@ -1,0 +1,114 @@
+"""A cache of some objects, kept current by list and watch."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable
+
+import orjson
+
+from hearth.api.base import Json
+from hearth.kube.api import Api, Selection, version_number, version_of
+from hearth.kube.errors import ApiError, Expired, PassingFault
+
+log = logging.getLogger(__name__)
+
+Name = tuple[str, str]
+"""Namespace and name."""
+
+
+def name_of(body: Json) -> Name:
+    return body["metadata"].get("namespace", ""), body["metadata"]["name"]
+
+
+class Informer:
+    def __init__(
+        self,
+        api: Api,
+        selection: Selection,
+        *,
+        changed: Callable[[Name], None],
+        settled: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._api, self._selection = api, selection
+        self._changed, self._settled = changed, settled
+        # Kept as JSON text, which takes a fifth of the memory of dicts.
+        self._objects: dict[Name, tuple[int, bytes]] = {}
+        self._position = ""
+        self.synced = False
+        """Whether an object that is not here can be taken to be absent."""
+        self.error: Exception | None = None
+
+    def get(self, name: Name) -> Json | None:
+        found = self._objects.get(name)
+        return orjson.loads(found[1]) if found else None
+
+    def put(self, body: Json) -> None:
+        """Take in the answer to a request, unless the watch has already gone past it."""
+        if version_of(body) > version_number(self._position):
+            self._store(body)
+
+    def _store(self, body: Json) -> bool:
+        name, version = name_of(body), version_of(body)
+        if version and name in self._objects and self._objects[name][0] >= version:
+            return False
+        metadata = {key: each for key, each in body["metadata"].items() if key != "managedFields"}
+        # orjson's buffer is far larger than its text, and copying trims it.
+        self._objects[name] = (
+            version,
+            bytes(memoryview(orjson.dumps(body | {"metadata": metadata}))),
+        )
+        return True
+
+    def _drop(self, name: Name, version: int) -> None:
+        if name not in self._objects or self._objects[name][0] <= version or not version:
+            self._objects.pop(name, None)
+            self._changed(name)
+
+    async def run(self) -> None:
+        delay, listed = 0.2, False
+        while True:
+            try:
+                if not listed:
+                    await self._list()
+                    listed = True
+                await self._watch()
+                delay = 0.2
+            except Expired:
+                listed = False
+            except (ApiError, PassingFault) as error:
+                log.debug("watch of %s failed: %s", self._selection, error)
+                first, self.error = self.error is None, error
+                delay = min(delay * 2, 10 if isinstance(error, PassingFault) else 60)
+                if isinstance(error, ApiError):
+                    listed = self.synced = False
+                    if first:
+                        self._settled()
+                else:
+                    delay = max(delay, error.retry_after or 0)
+            await asyncio.sleep(delay)
+
+    async def _list(self) -> None:
+        seen, version = set(), ""
+        async for items, page_version in self._api.pages(self._selection):
+            version = page_version
+            for item in items:
+                seen.add(name_of(item))
+                if self._store(item):
+                    self._changed(name_of(item))
+        self._position = version
+        for name in [each for each in self._objects if each not in seen]:
+            self._drop(name, version_number(version))
+        if not self.synced:
+            self.synced, self.error = True, None
+            self._settled()
+
+    async def _watch(self) -> None:
+        async with contextlib.aclosing(self._api.watch(self._selection, self._position)) as events:
+            async for event in events:
+                body = event["object"]
+                self._position, self.error = body["metadata"]["resourceVersion"], None
+                if event["type"] == "DELETED":
+                    self._drop(name_of(body), version_of(body))
+                elif event["type"] != "BOOKMARK" and self._store(body):
+                    self._changed(name_of(body))

@@ -1,0 +1,120 @@
+"""HTTP to the API server, on plain dicts."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncGenerator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import aiohttp
+import orjson
+
+from hearth.api.base import Json
+from hearth.kube.credentials import Credentials
+from hearth.kube.errors import PassingFault, error_for
+
+REQUEST_TIMEOUT = 40.0
+WATCH_SILENCE = 75.0
+"""The server sends a bookmark every minute, so a longer silence is a dead connection."""
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    query: Mapping[str, str] = field(default_factory=dict)
+    body: Any = None
+    content_type: str = "application/json"
+    accept: str = "application/json"
+    user: str | None = None
+    """Whom to impersonate."""
+
+
+class Transport(Protocol):
+    async def send(self, request: Request) -> Json: ...
+
+    def stream(self, request: Request) -> AsyncGenerator[Json, None]: ...
+
+
+class HttpTransport:
+    def __init__(self, credentials: Credentials, *, watch_silence: float = WATCH_SILENCE) -> None:
+        self._credentials = credentials
+        self._timeout = aiohttp.ClientTimeout(total=REQUEST_TIMEOUT, sock_connect=10)
+        self._watch_timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=watch_silence)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=credentials.tls(), keepalive_timeout=30),
+            # Compressing costs the API server more than it saves inside a cluster.
+            headers={"User-Agent": "hearth", "Accept-Encoding": "identity"},
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+        self.requests: Counter[tuple[str, int]] = Counter()
+        """Requests made, by method and status code; 0 for those that got no answer."""
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def _open(
+        self, request: Request, timeout: aiohttp.ClientTimeout, method: str
+    ) -> aiohttp.ClientResponse:
+        headers = {"Accept": request.accept, "Content-Type": request.content_type}
+        if authorization := await self._credentials.authorization():
+            headers["Authorization"] = authorization
+        if request.user:
+            headers["Impersonate-User"] = request.user
+        configuration, code = self._credentials.configuration, 0
+        try:
+            response = await self._session.request(
+                request.method,
+                self._credentials.server + request.path,
+                params=request.query,
+                data=None if request.body is None else orjson.dumps(request.body),
+                headers=headers,
+                timeout=timeout,
+                allow_redirects=False,
+                proxy=configuration.proxy,
+                server_hostname=configuration.tls_server_name,
+            )
+            code = response.status
+        finally:
+            self.requests[method, code] += 1
+        if code >= 300:
+            async with response:
+                raise error_for(code, _status(await response.read()), _retry_after(response))
+        return response
+
+    async def send(self, request: Request) -> Json:
+        try:
+            async with await self._open(request, self._timeout, request.method) as response:
+                answer: Json = orjson.loads(await response.read())
+                return answer
+        except (aiohttp.ClientError, TimeoutError, orjson.JSONDecodeError) as error:
+            raise _unreachable(error) from error
+
+    async def stream(self, request: Request) -> AsyncGenerator[Json, None]:
+        try:
+            async with await self._open(request, self._watch_timeout, "WATCH") as response:
+                rest = b""
+                async for chunk in response.content.iter_any():
+                    *lines, rest = (rest + chunk).split(b"\n")
+                    for line in filter(None, lines):
+                        yield orjson.loads(line)
+                    await asyncio.sleep(0)
+        except (aiohttp.ClientError, TimeoutError, orjson.JSONDecodeError) as error:
+            raise _unreachable(error) from error
+
+
+def _unreachable(error: Exception) -> PassingFault:
+    return PassingFault(f"no answer from the API server: {str(error) or type(error).__name__}")
+
+
+def _status(body: bytes) -> Json:
+    try:
+        status = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        status = None
+    return status if isinstance(status, dict) else {"message": body[:300].decode(errors="replace")}
+
+
+def _retry_after(response: aiohttp.ClientResponse) -> float | None:
+    value = response.headers.get("Retry-After", "")
+    return float(value) if value.isdecimal() else None
