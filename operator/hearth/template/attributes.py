@@ -1,0 +1,147 @@
+"""What get_attr and get_resource mean for each kind of resource.
+
+A child stack shows its parent only outputs. So the parent asks for what its calls need as
+`requests`, and the child adds an output for each, named by `output_name`.
+"""
+
+import json
+from typing import Any
+
+from hearth.template import builtin
+from hearth.template.expressions import Evaluation, walk
+from hearth.template.library import Kind, ResourceType
+from hearth.template.problems import Fault, suggest
+from hearth.template.values import UNKNOWN
+
+STACK_ID_OUTPUT = "OS::stack_id"
+
+# ("each", *path): that attribute of every member, or with no path its reference.
+# ("one", name, *path): the same of a single resource. ("removed",) and ("size",): a group's state.
+Request = tuple[str | int, ...]
+
+_WHOLE_GROUP = {
+    Kind.GROUP: ("refs", "refs_map", "removed_rsrc_list"),
+    Kind.CHAIN: ("refs",),
+    Kind.SCALING: ("refs", "refs_map", "current_size"),
+}
+_BY_MEMBER = {
+    Kind.GROUP: ("attributes",),
+    Kind.CHAIN: ("attributes",),
+    Kind.SCALING: ("outputs", "outputs_list"),
+}
+
+
+def output_name(request: Request | list[Any]) -> str:
+    return "hearth:" + json.dumps(list(request), separators=(",", ":"))
+
+
+def plan_read(target: ResourceType, known: list[Any], complete: bool) -> list[Request]:
+    """Check an attribute path as far as it is known, and say what a child must export for it."""
+    kind = target.kind
+    if not known:
+        if kind not in _WHOLE_GROUP:
+            return []
+        if not complete:
+            raise Fault("the name of a group's attribute cannot depend on another resource")
+        return [_request(kind, [name])[0] for name in _WHOLE_GROUP[kind]]
+    name = known[0]
+    if not isinstance(name, str):
+        raise Fault("an attribute's name must be a string", name)
+    if name == "show":
+        return []
+    if kind in _WHOLE_GROUP or (kind is Kind.TEMPLATE and _is_inner(target, name)):
+        return [_request(kind, known)[0]]
+    names = target.schema.attributes
+    if names is not None and name not in names:
+        raise Fault(f"{target.name} has no such attribute", name, suggestion=suggest(name, names))
+    return []
+
+
+def _is_inner(target: ResourceType, name: str) -> bool:
+    return name.startswith("resource.") and name not in (target.schema.attributes or ())
+
+
+def _request(kind: Kind, path: list[Any]) -> tuple[Request, list[Any]]:
+    """The request for a path, and the part of the path that is left to apply to its answer."""
+    name, *rest = path
+    if name.startswith("resource."):
+        return ("one", *name.split(".", 2)[1:], *rest), []
+    if name in _WHOLE_GROUP[kind]:
+        return ({"removed_rsrc_list": "removed", "current_size": "size"}.get(name, "each"),), rest
+    if name in _BY_MEMBER[kind]:
+        if not rest:
+            raise Fault(f"{name} must be followed by the name of the members' attribute")
+        return ("each", *rest), []
+    if kind is Kind.SCALING:
+        hint = suggest(name, _WHOLE_GROUP[kind] + _BY_MEMBER[kind])
+        raise Fault(f"{builtin.SCALING_GROUP} has no such attribute", name, suggestion=hint)
+    return ("each", *path), []
+
+
+def read_reference(name: str, target: ResourceType, evaluation: Evaluation) -> Any:
+    if has_own_reference(target):
+        return read_attribute(name, target, [STACK_ID_OUTPUT], 1, evaluation)
+    return evaluation.admit(evaluation.facts.reference(name))
+
+
+def has_own_reference(target: ResourceType) -> bool:
+    return target.kind is Kind.TEMPLATE and STACK_ID_OUTPUT in (target.schema.attributes or ())
+
+
+def read_attribute(
+    name: str, target: ResourceType, path: list[Any], known: int, evaluation: Evaluation
+) -> Any:
+    """`known` is how much of the path `plan_read` saw."""
+    if target.name == builtin.NONE:
+        return None if path else {}
+    attributes = evaluation.facts.attributes(name)
+    if attributes is UNKNOWN:
+        return evaluation.unknown()
+    values, sensitive = attributes.values, attributes.sensitive
+    if path and not known:
+        plan_read(target, path[:1], True)
+
+    def pick(steps: list[Any]) -> Any:
+        if not steps:
+            return evaluation.admit(dict(values), bool(sensitive))
+        value = walk(values.get(str(steps[0])), steps[1:])
+        return evaluation.admit(value, steps[0] in sensitive)
+
+    if target.name == builtin.OBJECT:
+        return pick(path[1:] if path[:1] == ["show"] else path)
+    if not path:
+        names = _WHOLE_GROUP.get(target.kind) or sorted(target.schema.attributes or values)
+        return {key: read_attribute(name, target, [key], 1, evaluation) for key in names}
+    if path[0] == "show" and "show" not in (target.schema.attributes or ()):
+        return None
+    if target.kind is Kind.STACK:
+        if path[0] == "stack_name":
+            return evaluation.admit(evaluation.facts.reference(name))
+        return pick(path[1:])
+    if target.kind is Kind.PLAIN or (
+        target.kind is Kind.TEMPLATE and not _is_inner(target, path[0])
+    ):
+        return pick(path)
+    if not known:
+        raise Fault("the name of an inner resource cannot depend on another resource")
+    request, rest = _request(target.kind, path[:known])
+    key = output_name(request)
+    if key not in values:
+        raise Fault("the nested stack has no such resource", path[0])
+    answer = values[key]
+    if answer is not UNKNOWN:
+        answer = _shape(request, path[0], answer, rest + path[known:], target.kind)
+    return evaluation.admit(answer, key in sensitive)
+
+
+def _shape(request: Request, name: str, answer: Any, rest: list[Any], kind: Kind) -> Any:
+    """Answers are lists, which keep their order and their nulls when stored in an object."""
+    if request[0] == "one":
+        return walk(answer[0], rest)
+    if request[0] != "each":
+        return walk(answer, rest)
+    if name in _WHOLE_GROUP[kind]:
+        return walk(dict(answer) if name == "refs_map" else [item for _, item in answer], rest)
+    if name in _BY_MEMBER[kind] and name != "outputs_list":
+        return {member: walk(item, rest) for member, item in answer}
+    return [walk(item, rest) for _, item in answer]

@@ -1,0 +1,258 @@
+"""The entry points: compile a stack, and validate everything nested under it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any
+
+from hearth.template import limits
+from hearth.template.builder import Arguments, Builder, Built, Identity
+from hearth.template.children import Nesting
+from hearth.template.environment import Environment, read_environment
+from hearth.template.expressions import Evaluation, NoFacts
+from hearth.template.library import GROUP_KINDS, MEMBER_PROPERTY, Kind, Library
+from hearth.template.model import Inputs
+from hearth.template.parameters import Supplied
+from hearth.template.problems import Fault, Location, OverBudget, Path, Report, TemplateError
+from hearth.template.reading import load_mapping, locator
+from hearth.template.sandbox import Meter
+from hearth.template.schemas import TypeSchema
+from hearth.template.template import Template, located
+from hearth.template.values import UNKNOWN, check_json, encode, mask_at
+
+_NO_TYPES: Mapping[str, TypeSchema] = MappingProxyType({})
+# Members differ only in their index, so a large group is validated by its first ones and its last.
+_SAMPLED_MEMBERS = 16
+
+
+def compile_template(
+    inputs: Inputs,
+    *,
+    remote_types: Mapping[str, TypeSchema] = _NO_TYPES,
+    require_parameters: bool = True,
+) -> Template:
+    """Compile a root stack, or raise TemplateError with every problem in it and under it.
+
+    Without `require_parameters`, a parameter that has no value is UNKNOWN and not an error.
+    """
+    report = Report()
+    document = _read_inputs(inputs, report)
+    report = report.at(locator(document, inputs.file))
+    settings = report.at(locator(inputs.environment, prefix=("environment",)))
+    environment = read_environment(inputs.environment, settings)
+    given = settings.mapping(("parameters",), inputs.environment.get("parameters"))
+
+    def source(values: Mapping[str, Any], *prefix: str, strict: bool = True) -> Supplied:
+        own = locator(values, prefix=prefix)
+
+        def locate(path: Path) -> Location:
+            # A value with no line of its own is shown at the parameter's declaration.
+            found = own(path)
+            if found.line:
+                return found
+            return report.locate(("parameters", *path))._replace(path=found.path)
+
+        return Supplied(values, report.at(locate), strict)
+
+    sources = [
+        source(inputs.parameters, "parameters"),
+        source(inputs.sourced, "parameters", strict=False),
+        source(given, "environment", "parameters"),
+        source(environment.parameter_defaults, "environment", "parameter_defaults", strict=False),
+    ]
+    arguments = Arguments(sources, inputs.hidden_parameters.__contains__, require_parameters)
+    library = Library(inputs.files, inputs.hidden_files, remote_types)
+    validator = _Validator(library, Meter(inputs.namespace), offline=not require_parameters)
+    identity = Identity(inputs.stack_name, inputs.stack_id, inputs.namespace)
+    nesting = Nesting(library, environment, 0)
+    with located(report, ()):
+        builder = Builder(nesting, identity, report, validator.meter, validator.offline)
+        return validator.finish(builder.from_document(document, arguments))
+    raise TemplateError(report.errors)
+
+
+def compile_child(
+    child: Mapping[str, Any],
+    *,
+    files: Mapping[str, str],
+    hidden_files: frozenset[str],
+    stack_name: str,
+    stack_id: str,
+    namespace: str,
+    remote_types: Mapping[str, TypeSchema] = _NO_TYPES,
+) -> Template:
+    """Compile the child stack that a nested node resolved to. `files` are the root's."""
+    report = Report()
+    validator = _Validator(Library(files, frozenset(hidden_files), remote_types), Meter(namespace))
+    with located(report, ()):
+        identity = Identity(stack_name, stack_id, namespace)
+        if built := validator.build_child(child, identity, report, None):
+            return validator.finish(built)
+        report.finish()
+        report.error((), "the nested template is not known yet")
+    raise TemplateError(report.errors)
+
+
+def _read_inputs(inputs: Inputs, report: Report) -> Mapping[str, Any]:
+    size = 0
+    for name in ("template", "parameters", "sourced", "environment", "files"):
+        value = getattr(inputs, name)
+        try:
+            if not isinstance(value, Mapping) and not (name == "template" and type(value) is str):
+                raise Fault("must be a mapping")
+            size += check_json(value if isinstance(value, str | dict) else dict(value))
+            if name == "files" and not all(isinstance(text, str) for text in value.values()):
+                raise Fault("every file must be text")
+        except Fault as fault:
+            # Below a parameter's name, even keys may be part of a hidden value.
+            fault.path = fault.path if name == "template" else fault.path[:1]
+            prefix = () if name == "template" and fault.path else (name,)
+            report.at(locator(value, prefix=prefix)).fault((), fault)
+    if size > limits.DEFINITION_BYTES:
+        megabytes = limits.DEFINITION_BYTES // limits.MEBIBYTE
+        report.error(("template",), f"the template and its files are over {megabytes} MiB")
+    report.finish()
+    if isinstance(inputs.template, str):
+        return load_mapping(inputs.template, inputs.file)
+    return inputs.template
+
+
+@dataclass
+class _Validator:
+    """Resolves all that can be resolved without any resource, through every level of nesting."""
+
+    library: Library
+    meter: Meter
+    offline: bool = False
+    _total: int = 0
+    # The size of each distinct child that has been validated.
+    _sizes: dict[bytes, int] = field(default_factory=dict)
+    _ancestors: list[bytes] = field(default_factory=list)
+
+    def finish(self, built: Built) -> Template:
+        built.template.size = self._validate(built)
+        built.report.finish()
+        built.template.warnings = tuple(built.report.warnings)
+        return built.template
+
+    def build_child(
+        self, child: Mapping[str, Any], identity: Identity, caller: Report, sample: int | None
+    ) -> Built | None:
+        """`caller` locates paths relative to the resource that this child is."""
+        if child["depth"] > limits.NESTING_DEPTH:
+            caller.fault((), OverBudget(f"stacks are nested over {limits.NESTING_DEPTH} deep"))
+        environment = Environment(**child["environment"])
+        nesting = Nesting(self.library, environment, child["depth"])
+        hidden = child.get("hidden", False)
+        if child["kind"] in GROUP_KINDS:
+            report = _member_report(child, caller)
+            builder = Builder(nesting, identity, report, self.meter, self.offline)
+            return builder.from_group(child, sample)
+        file = child.get("file")
+        if child.get("text") is UNKNOWN or child["parameters"] is UNKNOWN:
+            return None
+        try:
+            document = self.library.document(file) if file else self._inline(child["text"], caller)
+        except TemplateError as error:
+            caller.errors.update(dict.fromkeys(error.problems))
+            return None
+        concealed = file in self.library.hidden_files or bool(mask_at(hidden, "template"))
+        report = caller.at(locator(document, file), concealed=concealed)
+        if not file:
+            report.locate = lambda path: caller.locate(("properties", "template", *path))
+        prefix = ("properties", "parameters") if child["kind"] == Kind.STACK else ("properties",)
+        # When all of the parameters are one sensitive value, their names are part of it.
+        opaque = mask_at(hidden, "parameters") is True
+        passed = caller.at(lambda path: caller.locate(prefix if opaque else prefix + path))
+        defaults = caller.at(lambda path: Location(("environment", "parameter_defaults", *path)))
+        arguments = Arguments(
+            [
+                Supplied(child["parameters"], passed),
+                Supplied(environment.parameter_defaults, defaults, strict=False),
+            ],
+            lambda name: bool(mask_at(hidden, "parameters", name)),
+            caller=passed,
+            facade=child.get("facade", {}),
+            facade_mask=mask_at(hidden, "facade"),
+            requests=child.get("requests", ()),
+        )
+        builder = Builder(nesting, identity, report, self.meter, self.offline)
+        return builder.from_document(document, arguments)
+
+    def _inline(self, text: str, caller: Report) -> Mapping[str, Any]:
+        try:
+            return self.library.parse(text, None)
+        except TemplateError as error:
+            for problem in error.problems:
+                message = f"on its line {problem.line}: {problem.message}"
+                caller.error(("properties", "template"), message, problem.suggestion)
+            raise TemplateError([]) from None
+
+    def _validate(self, built: Built) -> int:
+        size = last = 0
+        for name, resource in built.resources.items():
+            lenient = resource.undecided and not self.offline
+            report = built.report.lenient() if lenient else built.report
+            self._count(1, report, ("resources", name))
+            resolved = built.template.try_resolve(name, Evaluation(NoFacts(), report, self.meter))
+            last = 1
+            if resolved and resource.node.nested:
+                caller = _caller_report(report, name)
+                last += self._validate_child(resolved.properties, caller, resource.undecided)
+            size += last
+        built.template.try_outputs(NoFacts(), built.report, self.meter)
+        self._count(built.omitted * last, built.report, ())
+        return size + built.omitted * last
+
+    def _validate_child(self, child: Mapping[str, Any], caller: Report, undecided: bool) -> int:
+        key = encode(child, canonical=True)
+        self.meter.spend(len(key))
+        if (known := self._sizes.get(key)) is not None:
+            self._count(known, caller, ())
+            return known
+        essence = encode({**child, "depth": 0}, canonical=True)
+        if essence in self._ancestors:
+            # Under a condition that is still open, the recursion may well end.
+            if not undecided and "file" in child:
+                caller.error(("type",), f"the template {child['file']} nests itself without end")
+            if undecided or "file" in child:
+                return 0
+        self._ancestors.append(essence)
+        identity = Identity(UNKNOWN, UNKNOWN, self.meter.tenant)
+        built = self.build_child(child, identity, caller, _SAMPLED_MEMBERS)
+        size = self._validate(built) if built else 0
+        self._ancestors.pop()
+        if caller.errors is not caller.warnings:
+            self._sizes[key] = size
+        return size
+
+    def _count(self, resources: int, report: Report, path: Path) -> None:
+        self._total += resources
+        if self._total > limits.RESOURCES_PER_ROOT:
+            message = f"a stack may have at most {limits.RESOURCES_PER_ROOT:,} resources in all"
+            report.fault(path, OverBudget(message))
+
+
+def _caller_report(report: Report, name: str) -> Report:
+    return report.at(
+        lambda path: report.locate(("resources", name, *path)), concealed=report.concealed
+    )
+
+
+def _member_report(child: Mapping[str, Any], caller: Report) -> Report:
+    """Problems of members belong to the definition that all of them are made from."""
+    hidden = child.get("hidden", False)
+    opaque = mask_at(hidden, "definition") is True or bool(mask_at(hidden, "types"))
+    concealed = opaque or bool(mask_at(hidden, "definition", "type"))
+
+    def locate(path: Path) -> Location:
+        if path[:1] != ("resources",) or len(path) < 2:
+            return caller.locate(())
+        rest = () if opaque else path[2:]
+        if key := MEMBER_PROPERTY.get(child["kind"]):
+            return caller.locate(("properties", key, *rest))
+        if rest[:1] == ("properties",):
+            return caller.locate(("properties", "resource_properties", *rest[1:]))
+        return caller.locate(("properties", "resources", int(path[1])))
+
+    return caller.at(locate, concealed=concealed)

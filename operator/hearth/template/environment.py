@@ -1,0 +1,140 @@
+"""A Heat environment: parameter values, and the registry of types, hooks and restrictions."""
+
+import fnmatch
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from hearth.template.problems import Path, Report, describe, quote, suggest
+
+HOOKS = (
+    *("pre-create", "post-create", "pre-update", "post-update"),
+    *("pre-delete", "post-delete", "verify"),
+)
+_LISTS = {"hooks": HOOKS, "restricted_actions": ("update", "replace")}
+_IGNORED = ("encrypted_param_names", "event_sinks", "parameter_merge_strategies")
+_SECTIONS = ("parameters", "parameter_defaults", "resource_registry", *_IGNORED)
+_MAPPING_STEPS = 64
+
+
+@dataclass(frozen=True)
+class Environment:
+    """The part of an environment that nested stacks inherit."""
+
+    parameter_defaults: Mapping[str, Any] = field(default_factory=dict)
+    types: Mapping[str, str] = field(default_factory=dict)
+    # By name pattern: hooks, restricted actions, types, and the same for the resources inside.
+    resources: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    _type_patterns: list[str] = field(init=False, repr=False)
+    _name_patterns: list[str] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        types = sorted((key for key in self.types if key.endswith("*")), key=len, reverse=True)
+        names = sorted(key for key in self.resources if set(key) & set("*?["))
+        object.__setattr__(self, "_type_patterns", types)
+        object.__setattr__(self, "_name_patterns", names)
+
+    def listed(self, resource: str, key: str) -> frozenset[str]:
+        """The hooks or restricted actions of a resource."""
+        lists = (entry.get(key) for entry in self._entries(resource))
+        return frozenset(item for items in lists if isinstance(items, list) for item in items)
+
+    def mappings(self, name: str) -> Iterator[tuple[str, str]]:
+        """The registry keys that fit a type, best first, each with what it maps the type to."""
+        if name in self.types:
+            yield name, self.types[name]
+        for pattern in self._type_patterns:
+            target = self.types[pattern]
+            if name.startswith(pattern[:-1]) and name != target:
+                rest = name[len(pattern) - 1 :]
+                yield pattern, target[:-1] + rest if target.endswith("*") else target
+
+    def resolve_type(
+        self, name: str, resource: str, exists: Callable[[str], bool]
+    ) -> tuple[str, str | None]:
+        """What a type stands for, and the registry key that said so last.
+
+        A mapping that leads nowhere is passed over. If all do, this gives the first dead end.
+        """
+        own = [entry for entry in self._entries(resource)][::-1]
+        seen: set[str] = set()
+        dead_ends = []
+
+        def follow(current: str, key: str | None) -> tuple[str, str | None] | None:
+            if current in seen or len(seen) > _MAPPING_STEPS:
+                return None
+            seen.add(current)
+            special = [(None, item[current]) for item in own if isinstance(item.get(current), str)]
+            for next_key, target in (*special, *self.mappings(current)):
+                if found := follow(target, next_key):
+                    return found
+            dead_ends.append(current)
+            return (current, key) if exists(current) else None
+
+        return follow(name, None) or (dead_ends[0], None)
+
+    def inside(self, resource: str) -> dict[str, Any]:
+        """The per-resource entries for the resources of a nested stack."""
+        merged: dict[str, Any] = {}
+        for entry in self._entries(resource):
+            merged = _merge(merged, {k: v for k, v in entry.items() if isinstance(v, dict)})
+        return merged
+
+    def _entries(self, resource: str) -> Iterator[Mapping[str, Any]]:
+        for pattern in self._name_patterns:
+            if pattern != resource and fnmatch.fnmatchcase(resource, pattern):
+                yield self.resources[pattern]
+        if resource in self.resources:
+            yield self.resources[resource]
+
+
+def _merge(first: Any, second: Any) -> Any:
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first | {key: _merge(first.get(key), value) for key, value in second.items()}
+    if isinstance(first, list) and isinstance(second, list):
+        return sorted({*first, *second})
+    return second
+
+
+def read_environment(document: Mapping[str, Any], report: Report) -> Environment:
+    report.check_keys((), document, _SECTIONS, "section")
+    for section in _IGNORED:
+        if document.get(section):
+            report.warn((section,), "has no effect in Hearth")
+    path = ("resource_registry",)
+    registry = report.mapping(path, document.get("resource_registry"))
+    types = {}
+    for name, target in registry.items():
+        if name in ("resources", "base_url") or target is None:
+            continue
+        if isinstance(target, str):
+            types[name] = target
+        else:
+            report.error((*path, name), f"must be a type or a file name, not {describe(target)}")
+    entries = report.mapping((*path, "resources"), registry.get("resources"))
+    resources = {
+        name: _read_entry((*path, "resources", name), entry, report)
+        for name, entry in entries.items()
+        if entry is not None
+    }
+    defaults = report.mapping(("parameter_defaults",), document.get("parameter_defaults"))
+    return Environment(defaults, types, resources)
+
+
+def _read_entry(path: Path, entry: Any, report: Report) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for key, value in report.mapping(path, entry).items():
+        if isinstance(value, dict):
+            result[key] = _read_entry((*path, key), value, report)
+        elif key in _LISTS and value is not None:
+            items = value if isinstance(value, list) else [value]
+            for item in items:
+                if item not in _LISTS[key]:
+                    message = f"not an allowed value: {quote(item)}"
+                    report.error((*path, key), message, suggest(item, _LISTS[key]))
+            result[key] = sorted({item for item in items if item in _LISTS[key]})
+        elif isinstance(value, str) and value not in HOOKS:
+            result[key] = value
+        elif value is not None:
+            report.error((*path, key), "unknown key", suggest(key, _LISTS))
+    return result

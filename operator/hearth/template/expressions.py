@@ -1,0 +1,203 @@
+"""Parsed template values, and their evaluation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from hearth.template import limits
+from hearth.template.model import Facts
+from hearth.template.problems import Fault, OverBudget, Path, Report
+from hearth.template.sandbox import Meter
+from hearth.template.values import (
+    UNKNOWN,
+    Mask,
+    Omitted,
+    has_unknown,
+    masked_parts,
+    size_of,
+    strings_in,
+)
+
+LITERAL_HINT = "if this is data and not a function, wrap it in {literal: ...}"
+
+
+class NoFacts:
+    """The facts before anything exists."""
+
+    def reference(self, name: str) -> Any:
+        return UNKNOWN
+
+    def attributes(self, name: str) -> Any:
+        return UNKNOWN
+
+
+@dataclass(slots=True)
+class Evaluation:
+    """The state of evaluating one resource or one output.
+
+    A part is sensitive, or unknown, if the matching counter moved while it was evaluated. So
+    sensitivity passes through every function without any of them knowing about it.
+    """
+
+    facts: Facts
+    report: Report
+    meter: Meter
+    secrets: set[str] = field(default_factory=set)
+    sensitive_reads: int = 0
+    unknown_reads: int = 0
+    spent: int = 0
+
+    def spend(self, size: int) -> None:
+        """Every value is paid for where it enters, so sharing one cannot build a bomb."""
+        self.spent += size
+        self.meter.spend(size)
+        if self.spent > limits.EVALUATION_BYTES:
+            raise OverBudget("the functions here read and produce too much data")
+
+    def conceal(self, value: Any) -> None:
+        self.sensitive_reads += 1
+        self.secrets |= strings_in(value, keys=True)
+
+    def unknown(self) -> Any:
+        self.unknown_reads += 1
+        return UNKNOWN
+
+    def admit(self, value: Any, sensitive: bool = False) -> Any:
+        """Take in a value from outside the expression."""
+        self.spend(size_of(value))
+        if sensitive:
+            self.conceal(value)
+        if has_unknown(value):
+            self.unknown()
+        return value
+
+
+class Expression:
+    __slots__ = ()
+
+    def evaluate(self, evaluation: Evaluation) -> Any:
+        raise NotImplementedError
+
+    def evaluate_masked(self, evaluation: Evaluation) -> tuple[Any, Mask]:
+        before = evaluation.sensitive_reads
+        return self.evaluate(evaluation), evaluation.sensitive_reads != before
+
+
+@dataclass(slots=True)
+class Constant(Expression):
+    value: Any
+
+    def evaluate(self, evaluation: Evaluation) -> Any:
+        return self.value
+
+
+class Undecided(Expression):
+    """What cannot be known here, or stands in for a mistake that is already reported."""
+
+    def evaluate(self, evaluation: Evaluation) -> Any:
+        return evaluation.unknown()
+
+
+UNDECIDED = Undecided()
+OMITTED = Constant(Omitted.OMITTED)
+
+
+@dataclass(slots=True)
+class Inherited(Expression):
+    """A value that the parent stack resolved, with a group member's index still to fill in."""
+
+    value: Any
+    mask: Mask
+    path: Path
+    index_variable: str | None = None
+    index: str = ""
+
+    def evaluate(self, evaluation: Evaluation) -> Any:
+        return self.evaluate_masked(evaluation)[0]
+
+    def evaluate_masked(self, evaluation: Evaluation) -> tuple[Any, Mask]:
+        value = self._fill(self.value) if self.index_variable else self.value
+        try:
+            evaluation.admit(value)
+        except Fault as fault:
+            evaluation.report.fault(self.path, fault)
+        for part in masked_parts(value, self.mask):
+            evaluation.conceal(part)
+        return value, self.mask
+
+    def _fill(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return value.replace(self.index_variable or "", self.index)
+        if isinstance(value, dict):
+            return {key: self._fill(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._fill(item) for item in value]
+        return value
+
+
+@dataclass(slots=True)
+class ListOf(Expression):
+    items: list[Expression]
+
+    def evaluate(self, evaluation: Evaluation) -> Any:
+        return [item.evaluate(evaluation) for item in self.items]
+
+
+@dataclass(slots=True)
+class MappingOf(Expression):
+    items: dict[str, Expression]
+
+    def evaluate(self, evaluation: Evaluation) -> Any:
+        return {key: item.evaluate(evaluation) for key, item in self.items.items()}
+
+    def evaluate_masked(self, evaluation: Evaluation) -> tuple[Any, Mask]:
+        values = {}
+        masks: dict[str, Mask] = {}
+        for key, item in self.items.items():
+            values[key], mask = item.evaluate_masked(evaluation)
+            if mask:
+                masks[key] = mask
+        return values, masks or False
+
+
+@dataclass(slots=True)
+class Call(Expression):
+    """A function call. A failure is reported and gives UNKNOWN, so that all are found at once."""
+
+    path: Path
+    arguments: Expression
+    apply: Callable[[Any, Evaluation], Any]
+    hint: str | None = None
+
+    def evaluate(self, evaluation: Evaluation) -> Any:
+        sensitive_before, unknown_before = evaluation.sensitive_reads, evaluation.unknown_reads
+        arguments = self.arguments.evaluate(evaluation)
+        if evaluation.unknown_reads != unknown_before:
+            return UNKNOWN
+        sensitive = evaluation.sensitive_reads != sensitive_before
+        try:
+            result = self.apply(arguments, evaluation)
+        except Fault as fault:
+            if not isinstance(fault, OverBudget):
+                fault.suggestion = fault.suggestion or self.hint
+            evaluation.report.fault(self.path, fault, sensitive=sensitive)
+            return evaluation.unknown()
+        if sensitive:
+            # Only new text: public text that passes through beside a secret stays readable.
+            evaluation.secrets |= strings_in(result, keys=True) - strings_in(arguments, keys=True)
+        return result
+
+
+def walk(value: Any, path: list[Any], missing: Any = None, *, text_indexes: bool = False) -> Any:
+    """The part of a value at a path of keys and indexes."""
+    for key in path:
+        if value is UNKNOWN:
+            break
+        try:
+            if isinstance(value, dict):
+                value = value[str(key) if type(key) is int else key]
+            else:
+                value = value[int(key) if text_indexes and isinstance(key, str) else key]
+        except (LookupError, TypeError, ValueError):
+            return missing
+    return value

@@ -1,0 +1,125 @@
+"""The files and the types that a stack and all its nested stacks draw on."""
+
+import enum
+import functools
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from hearth.template import builtin
+from hearth.template.parameters import is_hidden
+from hearth.template.problems import Problem, TemplateError
+from hearth.template.reading import load_mapping
+from hearth.template.schemas import TypeSchema
+
+_TEMPLATE_SUFFIXES = (".yaml", ".yml", ".template", ".json")
+_SHARED_CACHE_CHARACTERS = 64 * 1024
+
+# Every member of a group compiles the same file, each in a compile of its own.
+_load_shared = functools.lru_cache(maxsize=32)(load_mapping)
+
+
+class Kind(enum.StrEnum):
+    """How a resource runs. All but PLAIN are child stacks."""
+
+    PLAIN = "plain"
+    TEMPLATE = "template"
+    STACK = "stack"
+    GROUP = "group"
+    CHAIN = "chain"
+    SCALING = "scaling"
+
+
+_KINDS = {
+    builtin.STACK: Kind.STACK,
+    builtin.RESOURCE_GROUP: Kind.GROUP,
+    builtin.RESOURCE_CHAIN: Kind.CHAIN,
+    builtin.SCALING_GROUP: Kind.SCALING,
+}
+GROUP_KINDS = (Kind.GROUP, Kind.CHAIN, Kind.SCALING)
+# The property that holds the definition of a group's members.
+MEMBER_PROPERTY = {Kind.GROUP: "resource_def", Kind.SCALING: "resource"}
+
+
+@dataclass(frozen=True)
+class ResourceType:
+    name: str
+    kind: Kind
+    schema: TypeSchema
+    # A nested template's document, which is shared and must not be changed.
+    document: Mapping[str, Any] = field(default_factory=dict)
+
+    @functools.cached_property
+    def hidden_properties(self) -> frozenset[str]:
+        declared = section(self.document, "parameters")
+        hidden = [name for name, body in declared.items() if is_hidden(body)]
+        schemas = self.schema.properties or {}
+        return frozenset((*hidden, *(name for name in schemas if schemas[name].sensitive)))
+
+
+def section(document: Any, name: str) -> Mapping[str, Any]:
+    """A mapping inside a document that has not been validated."""
+    value = document.get(name) if isinstance(document, Mapping) else None
+    return value if isinstance(value, Mapping) else {}
+
+
+class Library:
+    def __init__(
+        self,
+        files: Mapping[str, str],
+        hidden_files: frozenset[str],
+        remote_types: Mapping[str, TypeSchema],
+    ) -> None:
+        self.files = files
+        self.hidden_files = hidden_files
+        self.schemas = {**remote_types, **builtin.BUILTIN_TYPES}
+        self.footprints: dict[Any, Any] = {}
+        self._documents: dict[tuple[str, str | None], dict[str, Any] | list[Problem]] = {}
+        self._types: dict[str, ResourceType] = {}
+        self._digests: dict[str, str] = {}
+
+    def has_type(self, name: str) -> bool:
+        return name in self.schemas or name in self.files
+
+    def looks_like_file(self, name: str) -> bool:
+        return name.endswith(_TEMPLATE_SUFFIXES) or "://" in name
+
+    def type(self, name: str) -> ResourceType:
+        """The type that `has_type` found. Raises TemplateError for a file that cannot be read."""
+        if name not in self._types:
+            if name in self.schemas:
+                found = ResourceType(name, _KINDS.get(name, Kind.PLAIN), self.schemas[name])
+            else:
+                document = self.document(name)
+                outputs = frozenset(section(document, "outputs"))
+                found = ResourceType(name, Kind.TEMPLATE, TypeSchema(None, outputs), document)
+            self._types[name] = found
+        return self._types[name]
+
+    def document(self, name: str) -> dict[str, Any]:
+        if name not in self.files:
+            raise TemplateError([Problem("", "the file is not among the stack's files", name)])
+        return self.parse(self.files[name], name)
+
+    def parse(self, text: str, name: str | None) -> dict[str, Any]:
+        if (text, name) not in self._documents:
+            load = _load_shared if len(text) <= _SHARED_CACHE_CHARACTERS else load_mapping
+            try:
+                self._documents[text, name] = load(text, name)
+            except TemplateError as error:
+                self._documents[text, name] = error.problems
+        result = self._documents[text, name]
+        if isinstance(result, list):
+            raise TemplateError(result)
+        return result
+
+    @functools.cached_property
+    def names_by_content(self) -> Mapping[str, str]:
+        return {self.files[name]: name for name in sorted(self.files, reverse=True)}
+
+    def digest(self, name: str) -> str:
+        if name not in self._digests:
+            content = f"{name in self.hidden_files}:{self.files[name]}"
+            self._digests[name] = hashlib.sha256(content.encode()).hexdigest()
+        return self._digests[name]

@@ -1,0 +1,30 @@
+"""Every bound on what a template may ask for."""
+
+MEBIBYTE = 1024 * 1024
+
+RESOURCES_PER_TEMPLATE = 5_000
+RESOURCES_PER_ROOT = 20_000
+NESTING_DEPTH = 10
+DEFINITION_BYTES = 16 * MEBIBYTE
+RESOURCE_BYTES = MEBIBYTE
+
+# Real CustomResourceDefinitions reach about 40 levels.
+DATA_DEPTH = 100
+# What YAML aliases may add to a file, counting NODE_BYTES for each node beside its text.
+ALIAS_BYTES = 16 * MEBIBYTE
+NODE_BYTES = 16
+
+# One function's result, all that one resource or output reads and computes, and a whole compile.
+VALUE_BYTES = 4 * MEBIBYTE
+EVALUATION_BYTES = 32 * MEBIBYTE
+TOTAL_BYTES = 256 * MEBIBYTE
+# Passes over text that one str_replace or repeat may make, in bytes scanned.
+SCAN_BYTES = 256 * MEBIBYTE
+
+# Processor time, so that a busy machine causes no refusal.
+EXPRESSION_SECONDS = 2.0
+TOTAL_SECONDS = 30.0
+WORKER_BYTES = 512 * MEBIBYTE
+YAQL_ITEMS = 10_000
+
+REPORTED_PROBLEMS = 200

@@ -1,0 +1,90 @@
+"""What goes into the compiler and what comes out of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A root stack's definition. Everything in it is JSON-compatible."""
+
+    template: str | Mapping[str, Any]
+    parameters: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    # From parametersFrom: below `parameters` in priority, and undeclared keys are ignored.
+    sourced: Mapping[str, str] = field(default_factory=dict, repr=False)
+    environment: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    files: Mapping[str, str] = field(default_factory=dict, repr=False)
+    hidden_parameters: frozenset[str] = frozenset()
+    hidden_files: frozenset[str] = frozenset()
+    stack_name: str = "stack"
+    stack_id: str = "stack"
+    namespace: str = "default"
+    # The file that problems in a template given as text are attributed to.
+    file: str | None = None
+
+
+@dataclass(frozen=True)
+class Node:
+    """One resource, with all that is known about it before any other exists."""
+
+    name: str
+    type: str
+    nested: bool = False
+    requires: frozenset[str] = frozenset()
+    # The part of `requires` whose attributes resolving this node asks for.
+    reads: frozenset[str] = frozenset()
+    # Resolving may wait for a worker process or take long.
+    heavy: bool = False
+    hooks: frozenset[str] = frozenset()
+    restricted_actions: frozenset[str] = frozenset()
+    attempts: int | None = None
+    timeout: float | None = None
+    ready_when: str | None = None
+    failed_when: str | None = None
+    ignore_fields: tuple[str, ...] = ()
+    adopt: bool = False
+    recreate: bool | None = None
+    retain: bool = False
+
+
+@dataclass(frozen=True)
+class Resolved:
+    properties: dict[str, Any] = field(repr=False)
+    external_id: str | None = None
+    sensitive: bool = False
+    # The sensitive strings in it and those that they derive from, for redacting others' errors.
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)
+
+
+@dataclass(frozen=True)
+class Output:
+    value: Any = field(repr=False)
+    sensitive: bool = False
+
+
+@dataclass(frozen=True)
+class Attributes:
+    values: Mapping[str, Any] = field(repr=False)
+    # The top-level names whose value is sensitive.
+    sensitive: frozenset[str] = frozenset()
+
+
+class Facts(Protocol):
+    """What is known about finished resources. Either method may return UNKNOWN."""
+
+    def reference(self, name: str) -> Any: ...
+
+    def attributes(self, name: str) -> Attributes: ...
+
+
+@dataclass(frozen=True)
+class Rolling:
+    """How a group's members change. A batch size of None means all at once."""
+
+    max_batch_size: int | None = None
+    min_in_service: int = 0
+    pause_time: float = 0.0
+    pool: str | None = None
+    create_batch_size: int | None = None
+    create_pause_time: float = 0.0

@@ -1,0 +1,333 @@
+"""The one reader of YAML and JSON. It gives JSON values that remember their lines.
+
+Documents are built from parser events without recursion, so depth and aliases are bounded before
+they cost anything. Errors never quote the text, which may be a Secret's.
+"""
+
+import codecs
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from hearth.template import limits
+from hearth.template.problems import (
+    Fault,
+    Location,
+    Locator,
+    Path,
+    Problem,
+    TemplateError,
+    format_path,
+)
+from hearth.template.values import check_scalar
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TAG = "tag:yaml.org,2002:"
+_TEXT_TAGS = {"!", _TAG + "str", _TAG + "timestamp", _TAG + "binary"}
+_TYPED_TAGS = {_TAG + name for name in ("null", "bool", "int", "float")}
+_COLLECTION_TAGS = {None, "!", _TAG + "map", _TAG + "seq"}
+_RESOLVERS = {
+    first: [(tag, pattern) for tag, pattern in resolvers if tag in _TYPED_TAGS]
+    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+}
+_CONSTRUCTOR = yaml.constructor.SafeConstructor()
+_LONGEST_NUMBER = 100
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]"]+')
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_MERGE: Any = object()
+
+
+class LocatedMapping(dict[str, Any]):
+    """A mapping that knows its file, its first line and the line of each key."""
+
+    __slots__ = ("file", "line", "lines")
+    file: str | None
+    line: int
+    lines: dict[str, int]
+
+
+class LocatedList(list[Any]):
+    __slots__ = ("file", "line", "lines")
+    file: str | None
+    line: int
+    lines: dict[int, int]
+
+
+# Without these, PyYAML's safe dumpers refuse what was loaded here.
+yaml.representer.SafeRepresenter.add_representer(
+    LocatedMapping, yaml.representer.SafeRepresenter.represent_dict
+)
+yaml.representer.SafeRepresenter.add_representer(
+    LocatedList, yaml.representer.SafeRepresenter.represent_list
+)
+
+
+def line_of(document: Any, *path: str | int) -> int | None:
+    """The line of a path in a loaded document, or of as much of the path as exists."""
+    line: int | None = getattr(document, "line", None)
+    for key in path:
+        lines = getattr(document, "lines", {})
+        if key not in lines or (isinstance(document, dict) and key not in document):
+            break
+        line, document = lines[key], document[key]
+    return line
+
+
+def locator(document: Any, file: str | None = None, prefix: Path = ()) -> Locator:
+    source = getattr(document, "file", None) or file
+    return lambda path: Location(prefix + path, source, line_of(document, *path))
+
+
+def decode(data: bytes | str, file: str | None = None) -> str:
+    """Text from a file as any editor saves it, without its byte order mark."""
+    if isinstance(data, str):
+        return data.removeprefix("\ufeff")
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
+    if encoding == "utf-8" and len(data) > 1 and 0 in data[:2]:
+        encoding = "utf-16-le" if data[0] else "utf-16-be"
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        problem = Problem("", "the file is not UTF-8 or UTF-16", file, line, "save it as UTF-8")
+        raise TemplateError([problem]) from None
+
+
+def load_documents(data: bytes | str, file: str | None = None) -> list[Any]:
+    """Every document of a YAML or JSON file that is not empty.
+
+    Any mapping in the result can be given as a template or an environment, and problems in it
+    then carry this file's name and lines.
+    """
+    text = decode(data, file).replace("\r\n", "\n")
+    builder = _Builder(file)
+    try:
+        if len(text) > limits.DEFINITION_BYTES:
+            raise Fault(f"larger than {limits.DEFINITION_BYTES // limits.MEBIBYTE} MiB")
+        check_scalar(text)
+        if _is_json(text):
+            _read_json(text, builder)
+        else:
+            _read_yaml(text, builder)
+    except Fault as fault:
+        builder.complain(fault)
+    except yaml.YAMLError as error:
+        builder.problems.append(_syntax_problem(error, text, file))
+    if builder.problems:
+        raise TemplateError(builder.problems)
+    return [document for document in builder.documents if document is not None]
+
+
+def load_mapping(text: str, file: str | None) -> dict[str, Any]:
+    documents = load_documents(text, file)
+    if len(documents) == 1 and isinstance(documents[0], dict):
+        return documents[0]
+    if len(documents) > 1:
+        line = line_of(documents[1])
+        raise TemplateError([Problem("", "a template must be a single document", file, line)])
+    message = "a template must be a mapping" if documents else "the template is empty"
+    raise TemplateError([Problem("", message, file, 1)])
+
+
+@dataclass(slots=True)
+class _Open:
+    """A collection whose end has not been read yet."""
+
+    value: Any
+    anchor: str | None
+    weight_before: int
+    height: int = 0
+    key: Any = None
+    key_line: int = 0
+    merges: list[Any] = field(default_factory=list)
+
+
+class _Builder:
+    def __init__(self, file: str | None) -> None:
+        self.file = file
+        self.line = 1
+        self.documents: list[Any] = []
+        self.problems: list[Problem] = []
+        self.anchors: dict[str, tuple[Any, int, int]] = {}
+        self._open: list[_Open] = []
+        self._weight = 0
+        self._aliased = 0
+
+    def complain(self, fault: Fault) -> None:
+        path = tuple(
+            len(item.value) if isinstance(item.value, list) else item.key
+            for item in self._open[:12]
+            if isinstance(item.value, list) or isinstance(item.key, str)
+        )
+        if len(self.problems) < limits.REPORTED_PROBLEMS:
+            self.problems.append(
+                Problem(format_path(path), fault.message, self.file, self.line, fault.suggestion)
+            )
+
+    def expects_key(self) -> bool:
+        if not self._open:
+            return False
+        top = self._open[-1]
+        return top.key is None and isinstance(top.value, dict)
+
+    def scalar(self, value: Any, anchor: str | None = None) -> None:
+        weight = limits.NODE_BYTES + (len(value) if isinstance(value, str) else 0)
+        self._weight += weight
+        if anchor and value is not _MERGE:
+            self.anchors[anchor] = (value, weight, 0)
+        self._add(value, self.line, 0)
+
+    def alias(self, anchor: str) -> None:
+        if anchor not in self.anchors:
+            raise Fault("the alias names no earlier anchor, or one that contains it")
+        value, weight, height = self.anchors[anchor]
+        self._weight += weight
+        self._aliased += weight
+        if self._aliased > limits.ALIAS_BYTES:
+            raise Fault("aliases expand to too much data")
+        self._check_depth(height)
+        self._add(value, self.line, height)
+
+    def begin(self, value: LocatedMapping | LocatedList, anchor: str | None = None) -> None:
+        self._check_depth(1)
+        value.file, value.line, value.lines = self.file, self.line, {}
+        self._open.append(_Open(value, anchor, self._weight))
+        self._weight += limits.NODE_BYTES
+
+    def end(self) -> None:
+        done = self._open.pop()
+        for source in done.merges:
+            for key, item in source.items():
+                if key not in done.value:
+                    done.value[key], done.value.lines[key] = item, source.lines[key]
+        if done.anchor:
+            weight = self._weight - done.weight_before
+            self.anchors[done.anchor] = (done.value, weight, done.height + 1)
+        self._add(done.value, done.value.line, done.height + 1)
+
+    def _check_depth(self, height: int) -> None:
+        if len(self._open) + height > limits.DATA_DEPTH:
+            raise Fault(f"nested more than {limits.DATA_DEPTH} levels deep")
+
+    def _add(self, value: Any, line: int, height: int) -> None:
+        if not self._open:
+            self.documents.append(value)
+            return
+        top = self._open[-1]
+        if height > top.height:
+            top.height = height
+        if isinstance(top.value, LocatedList):
+            top.value.lines[len(top.value)] = line
+            top.value.append(value)
+        elif top.key is None:
+            if value is not _MERGE and not isinstance(value, str):
+                raise Fault("a key must be text", suggestion="quote a value that starts with {{")
+            top.key, top.key_line = value, line
+            if value in top.value:
+                self.complain(Fault(f"duplicate key, first on line {top.value.lines[value]}"))
+        elif top.key is _MERGE:
+            sources = value if isinstance(value, list) else [value]
+            if not all(isinstance(source, dict) for source in sources):
+                raise Fault("<< takes a mapping or a list of mappings")
+            top.merges += sources
+            top.key = None
+        else:
+            top.value[top.key], top.value.lines[top.key] = value, top.key_line
+            top.key = None
+
+
+def _is_json(text: str) -> bool:
+    if not text.lstrip().startswith(("{", "[")):
+        return False
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _read_json(text: str, builder: _Builder) -> None:
+    """Valid JSON is not always YAML 1.1: tabs, `1e3` and surrogate pairs all differ."""
+    for match in _JSON_TOKEN.finditer(text):
+        token = match.group()
+        if token == "\n":
+            builder.line += 1
+        elif token in ("{", "["):
+            builder.begin(LocatedMapping() if token == "{" else LocatedList())
+        elif token in ("}", "]"):
+            builder.end()
+        else:
+            value = token[1:-1] if token[0] == '"' and "\\" not in token else json.loads(token)
+            check_scalar(value)
+            builder.scalar(value)
+
+
+def _read_yaml(text: str, builder: _Builder) -> None:
+    if unprintable := _UNPRINTABLE.search(text):
+        builder.line = text.count("\n", 0, unprintable.start()) + 1
+        raise Fault("YAML does not allow control characters")
+    parser: Any = _Loader(text)
+    while (event := parser.get_event()) is not None:
+        kind = type(event)
+        builder.line = event.start_mark.line + 1
+        if kind is yaml.ScalarEvent:
+            builder.scalar(_scalar(event, builder.expects_key()), event.anchor)
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            if event.tag not in _COLLECTION_TAGS:
+                raise Fault("YAML tags are not supported")
+            is_mapping = kind is yaml.MappingStartEvent
+            builder.begin(LocatedMapping() if is_mapping else LocatedList(), event.anchor)
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            builder.end()
+        elif kind is yaml.AliasEvent:
+            builder.alias(event.anchor)
+        elif kind is yaml.DocumentEndEvent:
+            builder.anchors.clear()
+
+
+def _scalar(event: Any, is_key: bool) -> Any:
+    """Keys and dates stay as they were written, since JSON has only text for them."""
+    text, tag = event.value, event.tag
+    if is_key:
+        return _MERGE if text == "<<" and not event.style else text
+    if tag is None:
+        if event.style or len(text) > _LONGEST_NUMBER:
+            return text
+        for candidate, pattern in _RESOLVERS.get(text[:1], ()):
+            if pattern.match(text):
+                tag = candidate
+                break
+        else:
+            return text
+    if tag in _TEXT_TAGS:
+        return text
+    if tag not in _TYPED_TAGS or len(text) > _LONGEST_NUMBER:
+        raise Fault("YAML tags are not supported", suggestion="quote a value that starts with !")
+    try:
+        value = _CONSTRUCTOR.yaml_constructors[tag](_CONSTRUCTOR, yaml.ScalarNode(tag, text))
+    except (ValueError, LookupError):
+        raise Fault(f"not a valid {tag.removeprefix(_TAG)}", suggestion="quote it") from None
+    check_scalar(value)
+    return value
+
+
+def _syntax_problem(error: yaml.YAMLError, text: str, file: str | None) -> Problem:
+    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+        return Problem("", "not valid YAML", file, 1)
+    lines = text.split("\n")
+    index = min(error.problem_mark.line, len(lines) - 1)
+    if re.match(r"[ -]*\t", lines[index]):
+        return Problem("", "a tab is used for indentation", file, index + 1, "indent with spaces")
+    message = f"not valid YAML: {error.problem}"
+    if error.context and error.context_mark:
+        message += f" {error.context} that starts on line {error.context_mark.line + 1}"
+    return Problem("", message, file, index + 1)

@@ -1,0 +1,191 @@
+"""A compiled template: its graph, and the values of its parts once their inputs are known."""
+
+import base64
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from hearth.template import builtin, limits
+from hearth.template.attributes import Request
+from hearth.template.children import Nesting
+from hearth.template.definitions import Resource
+from hearth.template.expressions import Evaluation, Expression
+from hearth.template.library import Kind
+from hearth.template.model import Facts, Node, Output, Resolved, Rolling
+from hearth.template.parameters import Parameter
+from hearth.template.problems import Fault, Locator, OverBudget, Path, Problem, Report
+from hearth.template.sandbox import Meter
+from hearth.template.schemas import PropertySchema, check_value
+from hearth.template.values import (
+    UNKNOWN,
+    Mask,
+    encode,
+    masked_parts,
+    merge_masks,
+    plain,
+    strings_in,
+    visible_path,
+)
+
+_BODY = {
+    "properties": PropertySchema("map"),
+    "metadata": PropertySchema("map"),
+    "update_policy": PropertySchema("map"),
+    "external_id": PropertySchema("string"),
+}
+
+
+@contextlib.contextmanager
+def located(report: Report, path: Path) -> Iterator[None]:
+    """Report, at this path, what nothing closer to the cause has reported."""
+    try:
+        yield
+    except Fault as fault:
+        report.fault(path, fault, sensitive=True)
+    except RecursionError:
+        report.fault(path, OverBudget("values or conditions are nested too deeply"))
+
+
+@dataclass(repr=False, eq=False)
+class Template:
+    """Nothing changes it once it is compiled, so threads can share it."""
+
+    nodes: Mapping[str, Node]
+    output_reads: frozenset[str]
+    outputs_heavy: bool
+    _resources: Mapping[str, Resource]
+    _outputs: Mapping[str, Expression]
+    _parameters: Mapping[str, Parameter]
+    _requests: Mapping[str, set[Request]]
+    _nesting: Nesting
+    _locate: Locator
+    # The template's own text is sensitive, and so every value in it.
+    _concealed: bool
+    _tenant: str
+    rolling: Rolling | None = None
+    warnings: Sequence[Problem] = field(default_factory=tuple)
+    # The resources here and in all nested stacks, as far as that is known.
+    size: int = 0
+
+    @property
+    def immutable_parameters(self) -> frozenset[str]:
+        return frozenset(name for name, item in self._parameters.items() if item.immutable)
+
+    @property
+    def hidden_parameters(self) -> frozenset[str]:
+        return frozenset(name for name, item in self._parameters.items() if item.hidden)
+
+    def check_immutable(self, previous: "Template") -> None:
+        report = Report(self._locate)
+        for name in sorted(self.immutable_parameters & previous._parameters.keys()):
+            old, new = previous._parameters[name], self._parameters[name]
+            if old.value != new.value and not (old.partly_unknown or new.partly_unknown):
+                hint = "give it its earlier value again"
+                report.error(("parameters", name), "is immutable and cannot be changed", hint)
+        report.finish()
+
+    def resolve(self, name: str, facts: Facts) -> Resolved:
+        """A resource's checked properties, or for a nested node the description of its child.
+
+        Where the whole of `properties` is UNKNOWN, the result is `{"properties": UNKNOWN}`.
+        """
+        report = Report(self._locate, self._concealed)
+        resolved = self.try_resolve(name, Evaluation(facts, report, Meter(self._tenant)))
+        report.finish()
+        return resolved or Resolved({"properties": UNKNOWN})
+
+    def outputs(self, facts: Facts) -> dict[str, Output]:
+        report = Report(self._locate, self._concealed)
+        outputs = self.try_outputs(facts, report, Meter(self._tenant))
+        report.finish()
+        return outputs
+
+    def try_outputs(self, facts: Facts, report: Report, meter: Meter) -> dict[str, Output]:
+        outputs = {}
+        for name, expression in self._outputs.items():
+            evaluation = Evaluation(facts, report, meter)
+            with located(report, ("outputs", name)):
+                value = expression.evaluate(evaluation)
+                _check_size(value)
+                sensitive = self._concealed or evaluation.sensitive_reads > 0
+                outputs[name] = Output(plain(value), sensitive)
+        return outputs
+
+    def try_resolve(self, name: str, evaluation: Evaluation) -> Resolved | None:
+        """Like `resolve`, but problems go to the evaluation's report."""
+        with located(evaluation.report, ("resources", name)):
+            return self._resolve(self._resources[name], evaluation)
+        return None
+
+    def _resolve(self, resource: Resource, evaluation: Evaluation) -> Resolved | None:
+        name, target = resource.node.name, resource.type
+        given, mask = resource.body.evaluate_masked(evaluation)
+        _check_size(given)
+        faults: list[Fault] = []
+        body = {
+            key: check_value(_BODY[key], value, faults, (key,))
+            for key, value in {"properties": None, **given}.items()
+        }
+        if body.get("external_id") == "":
+            faults.append(Fault("must not be empty", path=("external_id",)))
+        if inherent := self._nesting.inherent_mask(target, body["properties"]):
+            mask = merge_masks(mask, {"properties": inherent})
+            for part in masked_parts(body["properties"], inherent):
+                evaluation.secrets |= strings_in(part)
+            if target.name == builtin.OBJECT:
+                evaluation.secrets |= _decoded(body["properties"].get("data"))
+        if self._concealed:
+            mask = merge_masks(mask, dict.fromkeys(body, True))
+            evaluation.secrets |= strings_in(body)
+        properties = None
+        if body["properties"] is not UNKNOWN:
+            properties = self._check(resource, body, mask, evaluation, faults)
+        for fault in faults:
+            fault.path, sensitive = visible_path(fault.path, False if self._concealed else mask)
+            evaluation.report.fault(("resources", name), fault, sensitive=sensitive)
+        if properties is None:
+            return None
+        sensitive = bool(mask) or evaluation.sensitive_reads > 0
+        return Resolved(
+            properties, body.get("external_id"), sensitive, frozenset(evaluation.secrets)
+        )
+
+    def _check(
+        self,
+        resource: Resource,
+        body: dict[str, Any],
+        mask: Mask,
+        evaluation: Evaluation,
+        faults: list[Fault],
+    ) -> dict[str, Any] | None:
+        target = resource.type
+        found: list[Fault] = []
+        properties = builtin.check_resource(target.name, target.schema, body["properties"], found)
+        if "external_id" in body and target.name != builtin.OBJECT:
+            # What only reads a resource need not say how to create it.
+            return {key: value for key, value in properties.items() if value is not UNKNOWN}
+        for fault in found:
+            fault.path = ("properties", *fault.path)
+        faults += found
+        if target.kind is Kind.PLAIN:
+            return properties
+        requests = self._requests.get(resource.node.name, ())
+        checked = body | {"properties": properties}
+        child, hidden_defaults = self._nesting.describe(resource, checked, mask, requests, faults)
+        for value in hidden_defaults:
+            evaluation.conceal(value)
+        return child
+
+
+def _check_size(value: Any) -> None:
+    if len(encode(value)) > limits.RESOURCE_BYTES:
+        raise OverBudget(f"is over {limits.RESOURCE_BYTES // limits.MEBIBYTE} MiB once resolved")
+
+
+def _decoded(data: Any) -> set[str]:
+    texts = set()
+    for text in strings_in(data):
+        with contextlib.suppress(ValueError):
+            texts.add(base64.b64decode(text, validate=True).decode())
+    return texts - {""}
