@@ -1,0 +1,85 @@
+"""`hearth local`: the embedded control plane."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from hearth.local.errors import LocalError
+from hearth.local.plane import ControlPlane
+
+DIRECTORY_VARIABLE = "HEARTH_LOCAL_DIR"
+
+
+def _default_directory() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "hearth/local"
+
+
+directory_option = click.option(
+    "--dir",
+    "directory",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=_default_directory,
+    envvar=DIRECTORY_VARIABLE,
+    show_default="~/.local/state/hearth/local",
+    show_envvar=True,
+    help="Where the control plane keeps its data, credentials and logs.",
+)
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except (LocalError, OSError) as error:
+        raise click.ClickException(str(error)) from error
+
+
+def _tell(message: str) -> None:
+    click.echo(message, err=True)
+
+
+@click.group("local")
+def command() -> None:
+    """Run a real control plane on this machine. No container runs: a stand-in plays the node."""
+
+
+@command.command()
+@directory_option
+@click.option("--no-operator", is_flag=True, help="Leave the operator for you to run.")
+def up(directory: Path, no_operator: bool) -> None:
+    """Start whatever is not running yet."""
+    plane = ControlPlane(directory, report=_tell)
+    with _reported():
+        plane.up(operator=not no_operator)
+    hearth = shlex.quote(str(plane.directory / "bin/hearth"))
+    _tell("The control plane is ready. To use it in this shell:\n")
+    _tell(f'  eval "$({hearth} local env --dir {shlex.quote(str(plane.directory))})"\n')
+
+
+@command.command()
+@directory_option
+def down(directory: Path) -> None:
+    """Stop everything. The data stays for the next `up`."""
+    plane = ControlPlane(directory)
+    with _reported():
+        stopped = plane.down()
+    if stopped:
+        _tell(f"Stopped. The data is in {plane.directory}; delete that to start afresh.")
+    else:
+        _tell(f"Nothing is running in {plane.directory}.")
+
+
+@command.command()
+@directory_option
+def env(directory: Path) -> None:
+    """Print the exports that point kubectl, helm and hearth at it."""
+    plane = ControlPlane(directory)
+    with _reported():
+        plane.require_running()
+    for name, value in {**plane.variables, DIRECTORY_VARIABLE: str(plane.directory)}.items():
+        click.echo(f"export {name}={shlex.quote(value)}")
+    click.echo(f'export PATH={shlex.quote(str(plane.directory / "bin"))}:"$PATH"')

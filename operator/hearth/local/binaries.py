@@ -1,0 +1,60 @@
+"""Fetches the pinned Kubernetes programs from conda-forge, once per user."""
+
+import asyncio
+import hashlib
+import os
+import platform
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from hearth.local.errors import LocalError
+from hearth.local.files import locked
+
+KUBERNETES_VERSION = "1.34.3"
+PACKAGES = (
+    "etcd==3.4.16",
+    f"kubernetes-server=={KUBERNETES_VERSION}",
+    f"kubernetes-client=={KUBERNETES_VERSION}",
+    "kubernetes-helm==4.2.0",
+)
+PROGRAMS = ("etcd", "etcdctl", "kube-apiserver", "kube-controller-manager", "kubectl", "helm")
+
+
+def ensure_binaries(report: Callable[[str], None]) -> Path:
+    """Return the directory that holds the programs, downloading them if need be."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hearth"
+    digest = hashlib.sha256(" ".join((platform.machine(), *PACKAGES)).encode()).hexdigest()
+    prefix = cache / f"kubernetes-{KUBERNETES_VERSION}-{digest[:8]}"
+    complete = prefix / ".complete"
+    cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with locked(cache / "download.lock"):
+        if not (complete.exists() and all((prefix / "bin" / name).exists() for name in PROGRAMS)):
+            report(f"Downloading Kubernetes {KUBERNETES_VERSION}, etcd and helm into {cache}")
+            shutil.rmtree(prefix, ignore_errors=True)
+            try:
+                asyncio.run(_install(prefix, cache / "downloads"))
+            except Exception as error:  # rattler's errors share no base class.
+                wanted = ", ".join(PACKAGES)
+                raise LocalError(f"Cannot install {wanted} from conda-forge: {error}") from error
+            complete.touch()
+            shutil.rmtree(cache / "downloads", ignore_errors=True)
+    return prefix / "bin"
+
+
+async def _install(prefix: Path, downloads: Path) -> None:
+    import rattler  # A large extension module that only the first start needs.
+
+    records = await rattler.solve(
+        ["conda-forge"],
+        PACKAGES,
+        gateway=rattler.Gateway(cache_dir=downloads / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(
+        records,
+        prefix,
+        cache_dir=downloads / "packages",
+        execute_link_scripts=False,
+        show_progress=False,
+    )
