@@ -1,0 +1,80 @@
+"""Fixtures for tests on a real control plane."""
+
+import secrets
+
+import pytest
+
+from hearth.local.plane import ControlPlane
+from tests.support.api import Api
+from tests.support.cluster import Cluster
+from tests.support.operators import Operator
+
+CLUSTER = pytest.StashKey[Cluster]()
+LOG_LINES = 200
+
+
+@pytest.fixture(scope="session")
+def shared_plane(run):
+    return run.shared_plane()
+
+
+@pytest.fixture(scope="session")
+def shared_api(shared_plane):
+    return Api(shared_plane)
+
+
+@pytest.fixture
+def plane_directory(run):
+    """A place for a control plane, which is stopped when the test ends."""
+    directory = run.directory / f"plane-{secrets.token_hex(4)}"
+    yield directory
+    ControlPlane(directory).down()
+
+
+@pytest.fixture
+def own_plane(plane_directory):
+    """A control plane that the test may disturb. The test's `cluster` is on it."""
+    plane = ControlPlane(plane_directory)
+    plane.up(operator=False)
+    return plane
+
+
+@pytest.fixture
+def cluster(request, run, tmp_path_factory):
+    if "own_plane" in request.fixturenames:
+        plane = request.getfixturevalue("own_plane")
+        api = Api(plane)
+    else:
+        plane, api = map(request.getfixturevalue, ("shared_plane", "shared_api"))
+    alone = bool({"own_plane", "own_operator"} & set(request.fixturenames))
+    if alone:
+        name = shard = f"own-{secrets.token_hex(4)}"
+    else:
+        name, shard = "shared", f"run-{run.id}" if run.borrowed_plane else None
+    operator = Operator(plane, run.directory, name, shard)
+    scratch = tmp_path_factory.mktemp("cluster")
+    cluster = Cluster(plane=plane, api=api, operator=operator, run=run, scratch=scratch)
+    request.node.stash[CLUSTER] = cluster
+    yield cluster
+    if alone:
+        operator.kill()
+    cluster.close(release=alone)
+
+
+@pytest.fixture
+def own_operator(cluster):
+    """A running operator that serves the Stacks of this test's `cluster`, and no others."""
+    cluster.operator.start()
+    return cluster.operator
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed and (cluster := item.stash.get(CLUSTER, None)):
+        lines = cluster.operator.log.splitlines()
+        if cluster.operator.running and cluster.operator.process.name == "operator-shared":
+            lines = [line for line in lines if cluster.namespace in line]
+        if lines:
+            report.sections.append(("The operator's log", "\n".join(lines[-LOG_LINES:])))
+    return report

@@ -1,0 +1,1 @@
+"""The harness for tests on a real control plane."""
