@@ -1,0 +1,50 @@
+PYTHON ?= python3
+# The end-to-end tests mostly wait, so more workers than cores pay off.
+WORKERS ?= 4
+
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: help demo test lint generate verify bench lock
+
+help: ## List the targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
+
+demo: $(INSTALLED) ## Start a local control plane and watch an example converge
+	@$(BIN)/hearth local up --dir .hearth/local
+	@eval "$$($(BIN)/hearth local env --dir .hearth/local)" && sh examples/shop/demo.sh
+
+test: lint verify ## Run every check and every test
+	$(BIN)/pytest tests -n $(WORKERS) --dist worksteal
+
+lint: $(INSTALLED) ## Check style, types and imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+generate: $(INSTALLED) ## Write crds/ and docs/fields.md from the models
+	$(BIN)/python -m hearth.api.generate
+
+verify: $(INSTALLED) ## Fail if crds/ or docs/fields.md is stale
+	$(BIN)/python -m hearth.api.generate --check
+
+bench: $(INSTALLED) ## Run the benchmarks
+	$(BIN)/python -m benchmarks
+
+# The build backend is pinned too, so that installing the project downloads nothing unpinned.
+lock: | $(BIN)/pip ## Bring requirements.lock up to date; UPGRADE=1 also moves existing pins
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	printf 'hatchling\neditables\n' | $(BIN)/uv pip compile --quiet pyproject.toml - --extra dev \
+		--universal --python-version 3.11 --no-annotate --custom-compile-command 'make lock' \
+		$(if $(UPGRADE),--upgrade) --output-file requirements.lock
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Hearth needs Python 3.11 or later: make PYTHON=/path/to/python")'
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED): requirements.lock pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.lock
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation -e .
+	@$(BIN)/python -m pip check || { echo 'Is requirements.lock stale? Run: make lock'; exit 1; }
+	@touch $@
