@@ -1,7 +1,7 @@
 """Builds one Template, from a document or from a group's description, without looking deeper."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hearth.template import groups
@@ -17,7 +17,7 @@ from hearth.template.parameters import (
     check_parameter_groups,
 )
 from hearth.template.parser import Parser, Uses
-from hearth.template.problems import Path, Report, describe, quote
+from hearth.template.problems import Fault, Path, Report, describe
 from hearth.template.sandbox import Meter
 from hearth.template.template import Template
 from hearth.template.values import UNKNOWN, Mask, has_unknown, mask_at
@@ -27,6 +27,8 @@ _SECTIONS = (
     *("heat_template_version", "description", "parameter_groups"),
     *("parameters", "conditions", "resources", "outputs"),
 )
+_CLOSED_SETTINGS = ("hooks", "retry", "timeout", "adopt", "recreate", "deletion_policy")
+_SAMPLED_MEMBERS = 16
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,11 @@ class Built:
     template: Template
     resources: Mapping[str, Resource]
     report: Report
-    # For a group: members left out of a sample.
+    # The resources to validate, and how many more there are like the last of them.
+    sample: Sequence[str]
     omitted: int = 0
+    # A group that may have no members, whose sample only stands for those it may get.
+    hypothetical: bool = False
 
 
 @dataclass
@@ -97,7 +102,7 @@ class Builder:
         check_parameter_groups(document.get("parameter_groups"), self._parameters, report)
         parser = self._parser(version)
         parser.facade, parser.facade_mask = arguments.facade, arguments.facade_mask
-        parser.conditions = report.mapping(("conditions",), document.get("conditions"))
+        parser.conditions = report.entries(("conditions",), document.get("conditions"))
         if parser.conditions and version < Version.NEWTON:
             report.error(("conditions",), f"needs heat_template_version {Version.NEWTON} or later")
         for name in parser.conditions:
@@ -106,81 +111,75 @@ class Builder:
         parser.uses = Uses()
         outputs = {
             name: _read_output(parser, body, ("outputs", name))
-            for name, body in report.mapping(("outputs",), document.get("outputs")).items()
+            for name, body in report.entries(("outputs",), document.get("outputs")).items()
         }
         if arguments.caller:
             parser.report = arguments.caller
         for request in arguments.requests:
             outputs[output_name(list(request))] = ListOf([_export(parser, request[1], request[2:])])
-        return Built(self._template(parser, resources, outputs), resources, report)
+        template = self._template(parser, resources, outputs, report.concealed)
+        return Built(template, resources, report, list(resources))
 
-    def from_group(self, child: Mapping[str, Any], sample: int | None = None) -> Built:
-        """With `sample`, only that many members and the last, which is enough to validate."""
-        if "removed" not in child and ("count" not in child or child["kind"] == Kind.GROUP):
+    def from_group(self, child: Mapping[str, Any], *, sample_only: bool = False) -> Built:
+        """`sample_only` leaves out the members that validation would not look at."""
+        if ("removed" if child["kind"] == Kind.GROUP else "count") not in child:
             child, _ = groups.settle_group(child, None)
         parser = self._parser(Version.WALLABY)
+        count = child.get("count")
+        hypothetical = count is UNKNOWN or (count == 0 and child["kind"] == Kind.SCALING)
         if child["kind"] == Kind.CHAIN:
-            members, count = _chain_members(child), None
+            members = _chain_members(child)
+            names = sample = list(members)
         else:
-            members, count = self._group_members(child, sample)
+            names = groups.member_names(child, 0 if count is UNKNOWN else child["count"])
+            sample = ["0"] if hypothetical and sample_only else self._sample(names)
+            members = self._group_members(child, sample if sample_only else names)
         resources = ResourceReader(parser, self.nesting.environment).read(members)
         parser.uses = Uses()
-        settled = not has_unknown([child.get(key) for key in ("count", "types", "remove")])
-        outputs: dict[str, Expression] = {}
-        for request in child.get("requests", ()):
-            expression: Expression
-            if request[0] == "each":
-                pairs = ([Constant(name), _export(parser, name, request[1:])] for name in members)
-                expression = ListOf([ListOf(pair) for pair in pairs])
-            elif request[0] != "one":
-                expression = Constant(child["removed"] if request[0] == "removed" else count)
-            elif request[1] in members:
-                expression = ListOf([_export(parser, request[1], request[2:])])
-            elif settled:
-                continue
-            outputs[output_name(request)] = expression if settled else UNDECIDED
-        template = self._template(parser, resources, outputs)
+        known = not has_unknown([count, child.get("types"), child.get("remove")])
+        known = known and bool(members or not names)
+        outputs = {
+            output_name(request): expression if known and expression else UNDECIDED
+            for request in child.get("requests", ())
+            if (expression := _answer(parser, request, child, members)) or not known
+        }
+        template = self._template(parser, resources, outputs, concealed=False)
         template.rolling = groups.read_rolling(child)
-        omitted = count - len(members) if isinstance(count, int) else 0
-        return Built(template, resources, self.report, omitted)
+        omitted = max(0, len(names) - len(sample))
+        sample = [name for name in sample if name in resources]
+        return Built(template, resources, self.report, sample, omitted, hypothetical)
 
-    def _group_members(
-        self, child: Mapping[str, Any], sample: int | None
-    ) -> tuple[dict[str, Any], Any]:
-        count, definition = child["count"], child["definition"]
+    def _sample(self, names: list[str]) -> list[str]:
+        """Members differ only in their index and in what the environment says of them."""
+        singled_out = [name for name in names if name in self.nesting.environment.resources]
+        return sorted({*names[:_SAMPLED_MEMBERS], *singled_out, *names[-1:]}, key=int)
+
+    def _group_members(self, child: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
+        definition, variable = child["definition"], child.get("index_var")
         if definition is UNKNOWN or definition.get("type") is UNKNOWN:
-            return {}, count
-        names = groups.member_names(child, 0 if count is UNKNOWN else count)
-        if sample is not None:
-            if not names and (count is UNKNOWN or child["kind"] == Kind.SCALING):
-                names = ["0"]
-            singled_out = self.nesting.environment.resources
-            rest = [name for name in names[sample:-1] if name in singled_out]
-            names = list(dict.fromkeys((*names[:sample], *rest, *names[-1:])))
+            return {}
         mask = mask_at(child.get("hidden", False), "definition")
-        variable = child.get("index_var")
         shared = {}
         for key, value in definition.items():
-            path = ("resources", names[0] if names else "0", key)
+            path = ("resources", "0", key)
             if key in ("depends_on", "condition"):
                 self.report.error(path, "does not apply to a member", "put it on the group")
             elif key == "type":
                 shared[key] = value
             else:
-                # Members are often defined by merging mappings, which makes every key sensitive
-                # if one is. Only what holds data is treated so.
-                holds_data = key in ("properties", "metadata", "external_id")
-                inner = mask_at(mask, key) if holds_data or mask is not True else False
-                shared[key] = Inherited(value, inner, path)
-        members = {name: dict(shared) for name in names}
-        if variable is not None and "properties" in definition:
-            for name, member in members.items():
-                path = ("resources", name, "properties")
-                inherited = Inherited(
-                    definition["properties"], mask_at(mask, "properties"), path, variable, name
-                )
-                member["properties"] = UNDECIDED if variable is UNKNOWN else inherited
-        return members, count
+                # Merging in one secret makes a whole definition sensitive, so the keys that can
+                # only hold a number or a fixed word are let off.
+                harmless = mask is True and key in _CLOSED_SETTINGS
+                shared[key] = Inherited(value, False if harmless else mask_at(mask, key), path)
+        if variable is None or "properties" not in shared:
+            return dict.fromkeys(names, shared)
+        if variable is UNKNOWN:
+            return dict.fromkeys(names, shared | {"properties": UNDECIDED})
+        properties = shared["properties"]
+        return {
+            name: shared | {"properties": replace(properties, index_variable=variable, index=name)}
+            for name in names
+        }
 
     def _read_version(self, document: Mapping[str, Any]) -> Version:
         path = ("heat_template_version",)
@@ -196,7 +195,7 @@ class Builder:
             hint = f"the latest is {Version.WALLABY}; the others are " + ", ".join(
                 list(Version)[:-1]
             )
-            self.report.error(path, f"unknown version {quote(written)}", hint)
+            self.report.fault(path, Fault("unknown version", written, suggestion=hint))
         return Version.WALLABY
 
     def _parser(self, version: Version) -> Parser:
@@ -205,7 +204,11 @@ class Builder:
         return Parser(version, parameters, library, self.report, self.meter, self.offline)
 
     def _template(
-        self, parser: Parser, resources: dict[str, Resource], outputs: dict[str, Expression]
+        self,
+        parser: Parser,
+        resources: dict[str, Resource],
+        outputs: dict[str, Expression],
+        concealed: bool,
     ) -> Template:
         return Template(
             nodes={name: resource.node for name, resource in resources.items()},
@@ -217,7 +220,7 @@ class Builder:
             _requests=parser.requests,
             _nesting=self.nesting,
             _locate=self.report.locate,
-            _concealed=self.report.concealed and bool(parser.facade is not None),
+            _concealed=concealed,
             _tenant=self.identity.namespace,
         )
 
@@ -234,6 +237,18 @@ def _chain_members(child: Mapping[str, Any]) -> dict[str, Any]:
         }
         for index, name in enumerate(child["types"])
     }
+
+
+def _answer(
+    parser: Parser, request: Sequence[Any], child: Mapping[str, Any], members: Mapping[str, Any]
+) -> Expression | None:
+    """The output that answers a parent's request, unless it asks about no member."""
+    if request[0] == "each":
+        pairs = ([Constant(name), _export(parser, name, request[1:])] for name in members)
+        return ListOf([ListOf(pair) for pair in pairs])
+    if request[0] == "one":
+        return ListOf([_export(parser, request[1], request[2:])]) if request[1] in members else None
+    return Constant(child["removed" if request[0] == "removed" else "count"])
 
 
 def _export(parser: Parser, name: str, steps: Sequence[Any]) -> Expression:

@@ -229,7 +229,9 @@ def _object_rules(manifest: dict[str, Any]) -> Iterator[Fault]:
 
 def _value_rules(properties: dict[str, Any]) -> Iterator[Fault]:
     faults: list[Fault] = []
-    if kind := PARAMETER_TYPES.get(properties.get("type", "")):
+    if properties.get("type") is UNKNOWN:
+        properties["value"] = UNKNOWN
+    elif kind := PARAMETER_TYPES.get(properties.get("type", "")):
         schema = PropertySchema(kind)
         properties["value"] = check_value(schema, properties["value"], faults, ("value",))
     yield from faults

@@ -103,14 +103,14 @@ class Nesting:
     def _add_environment(self, resource: Resource, child: dict[str, Any]) -> list[Any]:
         environment = self.environment
         inside = environment.inside(resource.node.name)
-        start = {key: child[key] for key in ("file", "text") if key in child}
+        start: dict[str, Any] = {key: child[key] for key in ("file", "text") if key in child}
         start["resources"] = inside
         if "definition" in child:
             start["definitions"] = [_outline(child["definition"])]
         elif "types" in child:
-            types = child["types"] if isinstance(child["types"], list) else [None]
+            names = child["types"] if isinstance(child["types"], list) else [None]
             shared = _outline({"properties": child["properties"]})
-            start["definitions"] = [shared | {"type": name} for name in dict.fromkeys(types)]
+            start["definitions"] = [shared | {"type": name} for name in dict.fromkeys(names)]
         footprint = find_footprint(self.library, environment, start)
         spent = resource.registry_key if resource.type.kind is Kind.TEMPLATE else None
         defaults = {
@@ -153,7 +153,7 @@ def _describe_template(
     if resource.node.retain:
         facade["deletion_policy"] = "Retain"
     child = {"file": resource.type.name, "parameters": parameters, "facade": facade}
-    facade_mask = {key: inner for key in facade if (inner := mask_at(mask, key))}
+    facade_mask: Mask = {key: inner for key in facade if (inner := mask_at(mask, key))}
     return child, {"parameters": mask_at(mask, "properties"), "facade": facade_mask}
 
 

@@ -14,15 +14,13 @@ from hearth.template.library import GROUP_KINDS, MEMBER_PROPERTY, Kind, Library
 from hearth.template.model import Inputs
 from hearth.template.parameters import Supplied
 from hearth.template.problems import Fault, Location, OverBudget, Path, Report, TemplateError
-from hearth.template.reading import load_mapping, locator
+from hearth.template.reading import load_mapping, locator, weight_of
 from hearth.template.sandbox import Meter
 from hearth.template.schemas import TypeSchema
 from hearth.template.template import Template, located
 from hearth.template.values import UNKNOWN, check_json, encode, mask_at
 
 _NO_TYPES: Mapping[str, TypeSchema] = MappingProxyType({})
-# Members differ only in their index, so a large group is validated by its first ones and its last.
-_SAMPLED_MEMBERS = 16
 
 
 def compile_template(
@@ -86,7 +84,7 @@ def compile_child(
     validator = _Validator(Library(files, frozenset(hidden_files), remote_types), Meter(namespace))
     with located(report, ()):
         identity = Identity(stack_name, stack_id, namespace)
-        if built := validator.build_child(child, identity, report, None):
+        if "kind" in child and (built := validator.build_child(child, identity, report)):
             return validator.finish(built)
         report.finish()
         report.error((), "the nested template is not known yet")
@@ -101,7 +99,7 @@ def _read_inputs(inputs: Inputs, report: Report) -> Mapping[str, Any]:
             if not isinstance(value, Mapping) and not (name == "template" and type(value) is str):
                 raise Fault("must be a mapping")
             size += check_json(value if isinstance(value, str | dict) else dict(value))
-            if name == "files" and not all(isinstance(text, str) for text in value.values()):
+            if name == "files" and not all(isinstance(text, str) for text in inputs.files.values()):
                 raise Fault("every file must be text")
         except Fault as fault:
             # Below a parameter's name, even keys may be part of a hidden value.
@@ -136,7 +134,12 @@ class _Validator:
         return built.template
 
     def build_child(
-        self, child: Mapping[str, Any], identity: Identity, caller: Report, sample: int | None
+        self,
+        child: Mapping[str, Any],
+        identity: Identity,
+        caller: Report,
+        *,
+        sample_only: bool = False,
     ) -> Built | None:
         """`caller` locates paths relative to the resource that this child is."""
         if child["depth"] > limits.NESTING_DEPTH:
@@ -147,7 +150,7 @@ class _Validator:
         if child["kind"] in GROUP_KINDS:
             report = _member_report(child, caller)
             builder = Builder(nesting, identity, report, self.meter, self.offline)
-            return builder.from_group(child, sample)
+            return builder.from_group(child, sample_only=sample_only)
         file = child.get("file")
         if child.get("text") is UNKNOWN or child["parameters"] is UNKNOWN:
             return None
@@ -156,10 +159,13 @@ class _Validator:
         except TemplateError as error:
             caller.errors.update(dict.fromkeys(error.problems))
             return None
+        self.meter.spend(weight_of(document))
         concealed = file in self.library.hidden_files or bool(mask_at(hidden, "template"))
         report = caller.at(locator(document, file), concealed=concealed)
         if not file:
-            report.locate = lambda path: caller.locate(("properties", "template", *path))
+            # Text that was built from a secret can have it anywhere, in keys too.
+            inline = ("properties", "template")
+            report.locate = lambda path: caller.locate(inline if concealed else inline + path)
         prefix = ("properties", "parameters") if child["kind"] == Kind.STACK else ("properties",)
         # When all of the parameters are one sensitive value, their names are part of it.
         opaque = mask_at(hidden, "parameters") is True
@@ -188,9 +194,11 @@ class _Validator:
                 caller.error(("properties", "template"), message, problem.suggestion)
             raise TemplateError([]) from None
 
-    def _validate(self, built: Built) -> int:
+    def _validate(self, built: Built, uncertain: bool = False) -> int:
+        """The number of resources. `uncertain` says that this stack may never come to exist."""
         size = last = 0
-        for name, resource in built.resources.items():
+        for name in built.sample:
+            resource = built.resources[name]
             lenient = resource.undecided and not self.offline
             report = built.report.lenient() if lenient else built.report
             self._count(1, report, ("resources", name))
@@ -198,35 +206,39 @@ class _Validator:
             last = 1
             if resolved and resource.node.nested:
                 caller = _caller_report(report, name)
-                last += self._validate_child(resolved.properties, caller, resource.undecided)
+                maybe = uncertain or built.hypothetical or resource.undecided
+                last += self._validate_child(resolved.properties, caller, maybe)
             size += last
-        built.template.try_outputs(NoFacts(), built.report, self.meter)
+        if not built.omitted:
+            built.template.try_outputs(NoFacts(), built.report, self.meter)
         self._count(built.omitted * last, built.report, ())
         return size + built.omitted * last
 
-    def _validate_child(self, child: Mapping[str, Any], caller: Report, undecided: bool) -> int:
+    def _validate_child(self, child: Mapping[str, Any], caller: Report, uncertain: bool) -> int:
         key = encode(child, canonical=True)
         self.meter.spend(len(key))
         if (known := self._sizes.get(key)) is not None:
             self._count(known, caller, ())
             return known
         essence = encode({**child, "depth": 0}, canonical=True)
-        if essence in self._ancestors:
-            # Under a condition that is still open, the recursion may well end.
-            if not undecided and "file" in child:
-                caller.error(("type",), f"the template {child['file']} nests itself without end")
-            if undecided or "file" in child:
-                return 0
+        repeats = essence in self._ancestors
+        if uncertain and (repeats or child["depth"] > limits.NESTING_DEPTH):
+            # Under a condition or a count that is still open, the recursion may well end.
+            return 0
+        if repeats and "file" in child:
+            caller.error(("type",), f"the template {child['file']} nests itself without end")
+            return 0
         self._ancestors.append(essence)
         identity = Identity(UNKNOWN, UNKNOWN, self.meter.tenant)
-        built = self.build_child(child, identity, caller, _SAMPLED_MEMBERS)
-        size = self._validate(built) if built else 0
+        built = self.build_child(child, identity, caller, sample_only=True)
+        size = self._validate(built, uncertain) if built else 0
         self._ancestors.pop()
-        if caller.errors is not caller.warnings:
+        if not uncertain:
             self._sizes[key] = size
         return size
 
     def _count(self, resources: int, report: Report, path: Path) -> None:
+        self.meter.check_time()
         self._total += resources
         if self._total > limits.RESOURCES_PER_ROOT:
             message = f"a stack may have at most {limits.RESOURCES_PER_ROOT:,} resources in all"

@@ -54,7 +54,7 @@ class ResourceReader:
 
     def read(self, section: Any) -> dict[str, Resource]:
         parser, report = self.parser, self.parser.report
-        definitions = report.mapping(("resources",), section)
+        definitions = report.entries(("resources",), section)
         if len(definitions) > limits.RESOURCES_PER_TEMPLATE:
             message = f"a template may have at most {limits.RESOURCES_PER_TEMPLATE:,} resources"
             report.fault(("resources",), OverBudget(message))
@@ -78,6 +78,9 @@ class ResourceReader:
         parser, report, path = self.parser, self.parser.report, ("resources", name)
         if not name or "/" in name:
             report.error(path, "a resource's name must not be empty or contain a slash")
+        if len(name) > limits.NAME_CHARACTERS:
+            message = f"a resource's name may have at most {limits.NAME_CHARACTERS} characters"
+            report.fault(path, OverBudget(message))
         if not isinstance(definition, dict):
             report.error(path, f"must be a mapping with a type, not {describe(definition)}")
             parser.targets[name] = None
@@ -128,6 +131,7 @@ class ResourceReader:
         self, name: str, definition: Mapping[str, Any], registry_key: str | None, undecided: bool
     ) -> Resource | None:
         parser, path = self.parser, ("resources", name)
+        parser.meter.check_time()
         target = parser.targets[name]
         parser.uses = uses = Uses()
         # A group's members are often manifests too.

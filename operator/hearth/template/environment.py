@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from hearth.template.problems import Path, Report, describe, quote, suggest
+from hearth.template import limits
+from hearth.template.problems import OverBudget, Path, Report, describe, quote, suggest
 
 HOOKS = (
     *("pre-create", "post-create", "pre-update", "post-update"),
@@ -30,7 +31,7 @@ class Environment:
 
     def __post_init__(self) -> None:
         types = sorted((key for key in self.types if key.endswith("*")), key=len, reverse=True)
-        names = sorted(key for key in self.resources if set(key) & set("*?["))
+        names = sorted(filter(_is_pattern, self.resources))
         object.__setattr__(self, "_type_patterns", types)
         object.__setattr__(self, "_name_patterns", names)
 
@@ -56,7 +57,9 @@ class Environment:
 
         A mapping that leads nowhere is passed over. If all do, this gives the first dead end.
         """
-        own = [entry for entry in self._entries(resource)][::-1]
+        if not self.types and not self.resources:
+            return name, None
+        own = list(self._entries(resource))[::-1]
         seen: set[str] = set()
         dead_ends = []
 
@@ -117,8 +120,19 @@ def read_environment(document: Mapping[str, Any], report: Report) -> Environment
         for name, entry in entries.items()
         if entry is not None
     }
+    if _count_wildcards(types) + _count_wildcards(resources) > limits.REGISTRY_WILDCARDS:
+        report.fault(path, OverBudget(f"at most {limits.REGISTRY_WILDCARDS} keys may be wildcards"))
     defaults = report.mapping(("parameter_defaults",), document.get("parameter_defaults"))
     return Environment(defaults, types, resources)
+
+
+def _is_pattern(key: str) -> bool:
+    return any(char in key for char in "*?[")
+
+
+def _count_wildcards(entries: Mapping[str, Any]) -> int:
+    inner = (_count_wildcards(value) for value in entries.values() if isinstance(value, dict))
+    return sum(map(_is_pattern, entries)) + sum(inner)
 
 
 def _read_entry(path: Path, entry: Any, report: Report) -> dict[str, Any]:

@@ -7,9 +7,10 @@ import re
 import zoneinfo
 from collections.abc import Callable
 
-OPENSTACK_SERVICES = frozenset(
-    "barbican blazar cinder designate glance ironic keystone magnum manila mistral monasca neutron"
-    " nova octavia sahara senlin trove zaqar".split()  # noqa: SIM905
+OPENSTACK_SERVICES = (
+    *("barbican", "blazar", "cinder", "designate", "glance", "ironic", "keystone", "magnum"),
+    *("manila", "mistral", "monasca", "neutron", "nova", "octavia", "sahara", "senlin", "trove"),
+    "zaqar",
 )
 
 _LABEL = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", re.IGNORECASE)

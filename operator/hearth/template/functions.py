@@ -17,7 +17,7 @@ from urllib import parse
 
 from hearth.template import limits
 from hearth.template.problems import Fault, OverBudget, describe, suggest
-from hearth.template.values import leaves, size_of
+from hearth.template.values import check_json, leaves, size_of
 from hearth.template.versions import Version
 
 _DIGESTS = sorted(name for name in hashlib.algorithms_guaranteed if not name.startswith("shake"))
@@ -320,6 +320,7 @@ def _select(arguments: list[Any], version: Version) -> Any:
     if isinstance(items, str) and items:
         try:
             items = json.loads(items)
+            check_json(items)
         except (ValueError, RecursionError):
             raise Fault("the text to select from must be JSON") from None
     if isinstance(items, dict):

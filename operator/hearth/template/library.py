@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from hearth.template import builtin
+from hearth.template import builtin, limits
 from hearth.template.parameters import is_hidden
-from hearth.template.problems import Problem, TemplateError
-from hearth.template.reading import load_mapping
+from hearth.template.problems import OverBudget, Problem, TemplateError
+from hearth.template.reading import load_mapping, weight_of
 from hearth.template.schemas import TypeSchema
 
 _TEMPLATE_SUFFIXES = (".yaml", ".yml", ".template", ".json")
@@ -78,6 +78,7 @@ class Library:
         self._documents: dict[tuple[str, str | None], dict[str, Any] | list[Problem]] = {}
         self._types: dict[str, ResourceType] = {}
         self._digests: dict[str, str] = {}
+        self._weight = 0
 
     def has_type(self, name: str) -> bool:
         return name in self.schemas or name in self.files
@@ -109,6 +110,9 @@ class Library:
                 self._documents[text, name] = load(text, name)
             except TemplateError as error:
                 self._documents[text, name] = error.problems
+            self._weight += weight_of(self._documents[text, name])
+            if self._weight > limits.PARSED_BYTES:
+                raise OverBudget("the nested templates hold too many values in all")
         result = self._documents[text, name]
         if isinstance(result, list):
             raise TemplateError(result)

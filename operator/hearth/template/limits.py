@@ -10,9 +10,12 @@ RESOURCE_BYTES = MEBIBYTE
 
 # Real CustomResourceDefinitions reach about 40 levels.
 DATA_DEPTH = 100
-# What YAML aliases may add to a file, counting NODE_BYTES for each node beside its text.
-ALIAS_BYTES = 16 * MEBIBYTE
-NODE_BYTES = 16
+# Parsed files with their aliases expanded, counting NODE_BYTES for each node beside its text.
+PARSED_BYTES = 48 * MEBIBYTE
+NODE_BYTES = 32
+NAME_CHARACTERS = 255
+# Each is tried against every resource.
+REGISTRY_WILDCARDS = 256
 
 # One function's result, all that one resource or output reads and computes, and a whole compile.
 VALUE_BYTES = 4 * MEBIBYTE

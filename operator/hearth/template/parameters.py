@@ -114,7 +114,7 @@ class ParameterBinder:
     meter: sandbox.Meter
 
     def bind(self, section: Any) -> dict[str, Parameter]:
-        declarations = self.report.mapping(("parameters",), section)
+        declarations = self.report.entries(("parameters",), section)
         for source in self.sources:
             if source.strict:
                 what = "property" if self.caller else "parameter"
@@ -165,8 +165,9 @@ class ParameterBinder:
         kind = declaration.get("type")
         if isinstance(kind, str) and kind in PARAMETER_TYPES:
             return kind
-        message = "a parameter needs a type" if kind is None else f"unknown type {quote(kind)}"
-        self.report.error((*path, "type"), message, suggest(kind, PARAMETER_TYPES))
+        fault = Fault("a parameter needs a type") if kind is None else Fault("unknown type", kind)
+        fault.suggestion = suggest(kind, PARAMETER_TYPES)
+        self.report.fault((*path, "type"), fault)
         return None
 
     def _read_flag(self, path: Path, declaration: Mapping[str, Any], key: str) -> bool:
@@ -184,7 +185,7 @@ class ParameterBinder:
         constraints = []
         for index, item in enumerate(section):
             place = (*path, "constraints", index)
-            body = self.report.mapping(place, item)
+            body = self.report.entries(place, item)
             self.report.check_keys(place, body, (*_APPLIES_TO, "description"), "constraint")
             if body.keys() <= {"description"}:
                 self.report.error(place, "names no constraint", suggest(None, _APPLIES_TO))

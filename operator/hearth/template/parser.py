@@ -35,6 +35,8 @@ _FACADE = {
 }
 _FUNCTION_PREFIXES = ("get_", "str_", "list_", "map_")
 _HEAVY_CALLS = 200
+_HEAVY_COMPUTATIONS = 2
+_HEAVY_BYTES = 32 * 1024
 
 
 @dataclass
@@ -45,11 +47,14 @@ class Uses:
     reads: set[str] = field(default_factory=set)
     references: int = 0
     calls: int = 0
+    computations: int = 0
     slow: bool = False
 
     @property
     def heavy(self) -> bool:
-        return self.slow or self.calls > _HEAVY_CALLS
+        # An attribute can be of any size, and each computation can multiply the one before.
+        growing = self.computations > (0 if self.reads else _HEAVY_COMPUTATIONS)
+        return self.slow or growing or self.calls > _HEAVY_CALLS
 
 
 @dataclass
@@ -209,6 +214,7 @@ class Parser:
                 raise Fault("this function cannot be used in a condition")
             return _SPECIAL.get(name, Parser._pure)(self, name, arguments, path)
         except Fault as fault:
+            self.meter.check_time()
             fault.suggestion = fault.suggestion or self._hint
             self.report.fault(path, fault)
             return UNDECIDED
@@ -223,7 +229,7 @@ class Parser:
             self.report.warn((*path, name), "is plain data in this version", hint)
         elif name.startswith(_FUNCTION_PREFIXES) and name != "get_input":
             full = len(self.report.warnings) >= limits.REPORTED_PROBLEMS
-            if not full and (close := suggest(name, versions.INTRODUCED)):
+            if not full and (close := suggest(name, versions.INTRODUCED, cutoff=0.85)):
                 self.report.warn((*path, name), "is not a function, so it is plain data", close)
 
     def _arguments(self, signature: Signature, arguments: Any, path: Path) -> Expression:
@@ -237,8 +243,10 @@ class Parser:
     def _pure(self, name: str, arguments: Any, path: Path) -> Expression:
         function, version = FUNCTIONS[name], self.version
         self.uses.slow |= function.heavy
+        self.uses.computations += 1
 
         def apply(values: Any, evaluation: Evaluation) -> Any:
+            evaluation.meter.check_time()
             function.signature.check(values)
             result = function.apply(values, version)
             evaluation.spend(size_of(result))
@@ -289,11 +297,13 @@ class Parser:
 
         first = arguments[0] if isinstance(arguments, list) and arguments else arguments
         if not isinstance(first, dict):
-            self.uses.slow |= find(arguments)[0].size > limits.RESOURCE_BYTES // 8
+            self.uses.slow |= find(arguments)[0].size > _HEAVY_BYTES
         return Call(path, self.parse(arguments, path), apply)
 
     def _get_file(self, name: str, arguments: Any, path: Path) -> Expression:
         library = self.library
+        named = isinstance(arguments, str)
+        self.uses.slow |= not named or len(library.files.get(arguments, "")) > _HEAVY_BYTES
 
         def apply(file: Any, evaluation: Evaluation) -> Any:
             if not isinstance(file, str):

@@ -13,6 +13,7 @@ Path = tuple[str | int, ...]
 
 _NOTHING: Any = object()
 _SHOWN_CHARACTERS = 200
+_CLOSE_MATCH = "did you mean"
 # Fuzzy matching costs candidates times mistakes, and both can run into thousands.
 _SUGGESTION_CANDIDATES = 300
 
@@ -101,8 +102,11 @@ class Report:
         return Report(self.locate, self.concealed, self.warnings, self.warnings)
 
     def error(self, path: Path, message: str, suggestion: str | None = None) -> None:
+        if self.errors is self.warnings:
+            self.warn(path, message, suggestion)
+            return
         self.errors[self._problem(path, message, suggestion)] = None
-        if len(self.errors) >= limits.REPORTED_PROBLEMS and self.errors is not self.warnings:
+        if len(self.errors) >= limits.REPORTED_PROBLEMS:
             raise TemplateError([*self.errors, Problem("", "too many problems to list them all")])
 
     def warn(self, path: Path, message: str, suggestion: str | None = None) -> None:
@@ -110,15 +114,19 @@ class Report:
             self.warnings[self._problem(path, message, suggestion)] = None
 
     def fault(self, path: Path, fault: Fault, *, sensitive: bool = False) -> None:
-        message = fault.message
-        if fault.detail is not None:
-            hide = sensitive or self.concealed
-            message += " (the value is hidden)" if hide else f": {fault.detail}"
+        message, suggestion = fault.message, fault.suggestion
+        if fault.detail is not None and (sensitive or self.concealed):
+            message += " (the value is hidden)"
+            # What a value is close to says much about the value.
+            if suggestion and suggestion.startswith(_CLOSE_MATCH):
+                suggestion = None
+        elif fault.detail is not None:
+            message += f": {fault.detail}"
         if isinstance(fault, OverBudget):
-            last = self._problem(path + fault.path, message, fault.suggestion)
+            last = self._problem(path + fault.path, message, suggestion)
             earlier = () if self.errors is self.warnings else self.errors
             raise TemplateError([*earlier, last]) from None
-        self.error(path + fault.path, message, fault.suggestion)
+        self.error(path + fault.path, message, suggestion)
 
     def check_keys(
         self, path: Path, mapping: Mapping[str, Any], allowed: Collection[str], what: str = "key"
@@ -135,6 +143,10 @@ class Report:
             self.error(path, f"must be a mapping, not {describe(value)}")
         return {}
 
+    def entries(self, path: Path, value: Any) -> dict[str, Any]:
+        """A section's entries without the null ones, which client-side apply would have dropped."""
+        return {key: item for key, item in self.mapping(path, value).items() if item is not None}
+
     def finish(self) -> None:
         if self.errors:
             raise TemplateError(self.errors)
@@ -147,7 +159,9 @@ class Report:
 
 
 def format_path(path: Path) -> str:
-    parts = (f"[{part}]" if isinstance(part, int) else f".{_cut(str(part))}" for part in path)
+    parts = (
+        f"[{part}]" if isinstance(part, int) else f".{_cut(part) or quote(part)}" for part in path
+    )
     return "".join(parts).removeprefix(".")
 
 
@@ -166,12 +180,12 @@ def describe(value: Any) -> str:
     return "null" if value is None else "a mapping" if isinstance(value, dict) else "this value"
 
 
-def suggest(word: Any, candidates: Collection[str]) -> str | None:
+def suggest(word: Any, candidates: Collection[str], cutoff: float = 0.65) -> str | None:
     sample = [name for name in itertools.islice(candidates, _SUGGESTION_CANDIDATES) if name]
     if isinstance(word, str) and len(word) <= _SHOWN_CHARACTERS:
         folded = {name.lower(): name for name in sample if len(name) <= _SHOWN_CHARACTERS}
-        for match in difflib.get_close_matches(word.lower(), folded, n=1, cutoff=0.65):
-            return f"did you mean {quote(folded[match])}?"
+        for match in difflib.get_close_matches(word.lower(), folded, n=1, cutoff=cutoff):
+            return f"{_CLOSE_MATCH} {quote(folded[match])}?"
     if 0 < len(sample) <= 12:
         return "expected one of " + ", ".join(sorted(map(_cut, sample)))
     return None

@@ -49,7 +49,8 @@ _MERGE: Any = object()
 class LocatedMapping(dict[str, Any]):
     """A mapping that knows its file, its first line and the line of each key."""
 
-    __slots__ = ("file", "line", "lines")
+    __slots__ = ("file", "line", "lines", "weight")
+    weight: int
     file: str | None
     line: int
     lines: dict[str, int]
@@ -75,11 +76,16 @@ def line_of(document: Any, *path: str | int) -> int | None:
     """The line of a path in a loaded document, or of as much of the path as exists."""
     line: int | None = getattr(document, "line", None)
     for key in path:
-        lines = getattr(document, "lines", {})
-        if key not in lines or (isinstance(document, dict) and key not in document):
+        try:
+            line, document = document.lines[key], document[key]
+        except (AttributeError, LookupError):
             break
-        line, document = lines[key], document[key]
     return line
+
+
+def weight_of(document: Any) -> int:
+    """What it costs to walk a loaded mapping, in the units of `limits.PARSED_BYTES`."""
+    return document.weight if isinstance(document, LocatedMapping) else 0
 
 
 def locator(document: Any, file: str | None = None, prefix: Path = ()) -> Locator:
@@ -160,7 +166,6 @@ class _Builder:
         self.anchors: dict[str, tuple[Any, int, int]] = {}
         self._open: list[_Open] = []
         self._weight = 0
-        self._aliased = 0
 
     def complain(self, fault: Fault) -> None:
         path = tuple(
@@ -191,8 +196,7 @@ class _Builder:
             raise Fault("the alias names no earlier anchor, or one that contains it")
         value, weight, height = self.anchors[anchor]
         self._weight += weight
-        self._aliased += weight
-        if self._aliased > limits.ALIAS_BYTES:
+        if self._weight > limits.PARSED_BYTES:
             raise Fault("aliases expand to too much data")
         self._check_depth(height)
         self._add(value, self.line, height)
@@ -209,8 +213,10 @@ class _Builder:
             for key, item in source.items():
                 if key not in done.value:
                     done.value[key], done.value.lines[key] = item, source.lines[key]
+        weight = self._weight - done.weight_before
+        if isinstance(done.value, LocatedMapping):
+            done.value.weight = weight
         if done.anchor:
-            weight = self._weight - done.weight_before
             self.anchors[done.anchor] = (done.value, weight, done.height + 1)
         self._add(done.value, done.value.line, done.height + 1)
 
@@ -219,6 +225,8 @@ class _Builder:
             raise Fault(f"nested more than {limits.DATA_DEPTH} levels deep")
 
     def _add(self, value: Any, line: int, height: int) -> None:
+        if self._weight > limits.PARSED_BYTES:
+            raise Fault("the file holds too many values")
         if not self._open:
             self.documents.append(value)
             return

@@ -10,8 +10,9 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hearth.template import limits
@@ -32,16 +33,22 @@ class SandboxUnavailable(OSError):
 
 @dataclass
 class Meter:
-    """What one compile or one resolve has cost so far."""
+    """What one compile or one resolve has cost so far. It belongs to one thread."""
 
     tenant: str = ""
-    seconds: float = 0.0
     bytes: int = 0
+    worker_seconds: float = 0.0
+    started: float = field(default_factory=time.thread_time)
 
     def spend(self, size: int) -> None:
         self.bytes += size
         if self.bytes > limits.TOTAL_BYTES:
-            raise OverBudget("the template's functions produce too much data in all")
+            raise OverBudget("the template reads and produces too much data in all")
+
+    def check_time(self) -> None:
+        if time.thread_time() - self.started + self.worker_seconds > limits.TOTAL_SECONDS:
+            seconds = limits.TOTAL_SECONDS
+            raise OverBudget(f"the template needs over {seconds:g} seconds of processor time")
 
 
 class _Worker:
@@ -161,9 +168,8 @@ def run(language: str, request: dict[str, Any], meter: Meter) -> Any:
     answer = _POOL.ask(meter.tenant, encode({"language": language, **budget, **request}))
     if "exhausted" in answer:
         raise OverBudget("the expression needs too much memory")
-    meter.seconds += answer["seconds"]
-    if meter.seconds > limits.TOTAL_SECONDS:
-        raise OverBudget(f"expressions ran for over {limits.TOTAL_SECONDS:g} seconds in all")
+    meter.worker_seconds += answer["seconds"]
+    meter.check_time()
     if "error" in answer:
         raise Fault(answer["error"], detail=answer["detail"])
     try:

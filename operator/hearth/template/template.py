@@ -11,7 +11,7 @@ from hearth.template.attributes import Request
 from hearth.template.children import Nesting
 from hearth.template.definitions import Resource
 from hearth.template.expressions import Evaluation, Expression
-from hearth.template.library import Kind
+from hearth.template.library import MEMBER_PROPERTY, Kind
 from hearth.template.model import Facts, Node, Output, Resolved, Rolling
 from hearth.template.parameters import Parameter
 from hearth.template.problems import Fault, Locator, OverBudget, Path, Problem, Report
@@ -136,7 +136,7 @@ class Template:
             if target.name == builtin.OBJECT:
                 evaluation.secrets |= _decoded(body["properties"].get("data"))
         if self._concealed:
-            mask = merge_masks(mask, dict.fromkeys(body, True))
+            mask = merge_masks(mask, _concealing_mask(target.kind, body))
             evaluation.secrets |= strings_in(body)
         properties = None
         if body["properties"] is not UNKNOWN:
@@ -176,6 +176,17 @@ class Template:
         for value in hidden_defaults:
             evaluation.conceal(value)
         return child
+
+
+def _concealing_mask(kind: Kind, body: Mapping[str, Any]) -> Mask:
+    """In a hidden template all data is sensitive, while names, types and settings are not."""
+    mask: dict[str, Mask] = dict.fromkeys(body, True)
+    if isinstance(body["properties"], dict) and body["properties"]:
+        properties: dict[str, Mask] = dict.fromkeys(body["properties"], True)
+        if kind in MEMBER_PROPERTY:
+            properties[MEMBER_PROPERTY[kind]] = dict.fromkeys(_BODY, True)
+        mask["properties"] = properties
+    return mask
 
 
 def _check_size(value: Any) -> None:
