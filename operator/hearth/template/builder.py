@@ -8,7 +8,7 @@ from hearth.template import groups
 from hearth.template.attributes import output_name
 from hearth.template.children import Nesting
 from hearth.template.definitions import Resource, ResourceReader
-from hearth.template.expressions import UNDECIDED, Constant, Expression, Inherited, ListOf
+from hearth.template.expressions import UNDECIDED, Constant, Expression, Inherited, ListOf, Uses
 from hearth.template.library import Kind
 from hearth.template.parameters import (
     Parameter,
@@ -16,10 +16,10 @@ from hearth.template.parameters import (
     Supplied,
     check_parameter_groups,
 )
-from hearth.template.parser import Parser, Uses
+from hearth.template.parser import Parser
 from hearth.template.problems import Fault, Path, Report, describe
 from hearth.template.sandbox import Meter
-from hearth.template.template import Template
+from hearth.template.template import Template, located
 from hearth.template.values import UNKNOWN, Mask, has_unknown, mask_at
 from hearth.template.versions import VERSIONS, Version
 
@@ -106,7 +106,8 @@ class Builder:
         if parser.conditions and version < Version.NEWTON:
             report.error(("conditions",), f"needs heat_template_version {Version.NEWTON} or later")
         for name in parser.conditions:
-            parser.decide_named(name)
+            with located(report, ("conditions", name)):
+                parser.decide_named(name)
         resources = ResourceReader(parser, self.nesting.environment).read(document.get("resources"))
         parser.uses = Uses()
         outputs = {

@@ -7,11 +7,11 @@ from typing import Any
 
 from hearth.template import builtin, cel, limits
 from hearth.template.environment import HOOKS, Environment
-from hearth.template.expressions import Expression, MappingOf
+from hearth.template.expressions import Constant, Expression, MappingOf, Uses
 from hearth.template.graph import find_cycles
 from hearth.template.library import GROUP_KINDS, Kind, ResourceType
 from hearth.template.model import Node
-from hearth.template.parser import Parser, Uses
+from hearth.template.parser import Parser
 from hearth.template.problems import Fault, OverBudget, Path, TemplateError, describe, suggest
 from hearth.template.schemas import PropertySchema, check_value
 from hearth.template.values import has_unknown
@@ -31,6 +31,7 @@ _SETTINGS = {
 }
 _OBJECT_SETTINGS = ("ready_when", "failed_when", "ignore_fields", "adopt")
 _KEYS = ("type", "properties", "metadata", "depends_on", "update_policy", "description", *_SETTINGS)
+_NOTHING = Constant(None)
 _NEWTON_KEYS = ("condition", "external_id")
 
 
@@ -139,9 +140,11 @@ class ResourceReader:
             target.name == builtin.OBJECT or target.kind in GROUP_KINDS
         )
         parts = {
-            key: parser.parse(definition[key], (*path, key))
+            key: part
             for key in ("properties", "metadata", "update_policy", "external_id")
             if definition.get(key) is not None
+            # An `if` can leave a key out.
+            and (part := parser.parse(definition[key], (*path, key))) != _NOTHING
         }
         parser.in_manifest = False
         self._read_dependencies(definition.get("depends_on"), (*path, "depends_on"))

@@ -1,12 +1,14 @@
 """A Heat environment: parameter values, and the registry of types, hooks and restrictions."""
 
 import fnmatch
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from hearth.template import limits
 from hearth.template.problems import OverBudget, Path, Report, describe, quote, suggest
+from hearth.template.values import encode
 
 HOOKS = (
     *("pre-create", "post-create", "pre-update", "post-update"),
@@ -26,14 +28,19 @@ class Environment:
     types: Mapping[str, str] = field(default_factory=dict)
     # By name pattern: hooks, restricted actions, types, and the same for the resources inside.
     resources: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    _type_patterns: list[str] = field(init=False, repr=False)
-    _name_patterns: list[str] = field(init=False, repr=False)
 
-    def __post_init__(self) -> None:
-        types = sorted((key for key in self.types if key.endswith("*")), key=len, reverse=True)
-        names = sorted(filter(_is_pattern, self.resources))
-        object.__setattr__(self, "_type_patterns", types)
-        object.__setattr__(self, "_name_patterns", names)
+    @functools.cached_property
+    def _type_patterns(self) -> list[str]:
+        return [key for key in self.types if key.endswith("*")]
+
+    @functools.cached_property
+    def _name_patterns(self) -> list[str]:
+        return sorted(filter(_is_pattern, self.resources))
+
+    @functools.cached_property
+    def fingerprint(self) -> bytes:
+        """Equal for environments that map the same types and give defaults for the same names."""
+        return encode([self.types, sorted(self.parameter_defaults)], canonical=True)
 
     def listed(self, resource: str, key: str) -> frozenset[str]:
         """The hooks or restricted actions of a resource."""
@@ -41,14 +48,20 @@ class Environment:
         return frozenset(item for items in lists if isinstance(items, list) for item in items)
 
     def mappings(self, name: str) -> Iterator[tuple[str, str]]:
-        """The registry keys that fit a type, best first, each with what it maps the type to."""
-        if name in self.types:
-            yield name, self.types[name]
-        for pattern in self._type_patterns:
-            target = self.types[pattern]
-            if name.startswith(pattern[:-1]) and name != target:
-                rest = name[len(pattern) - 1 :]
-                yield pattern, target[:-1] + rest if target.endswith("*") else target
+        """The registry keys that fit a type, each with what it maps the type to.
+
+        They come in alphabetical order as in Heat, so a broad wildcard beats an exact name.
+        """
+        fitting = {
+            key
+            for key in self._type_patterns
+            if name.startswith(key[:-1]) and name != self.types[key]
+        }
+        for key in sorted(fitting | ({name} if name in self.types else set())):
+            target = self.types[key]
+            if key in fitting and target.endswith("*"):
+                target = target[:-1] + name[len(key) - 1 :]
+            yield key, target
 
     def resolve_type(
         self, name: str, resource: str, exists: Callable[[str], bool]
@@ -59,7 +72,7 @@ class Environment:
         """
         if not self.types and not self.resources:
             return name, None
-        own = list(self._entries(resource))[::-1]
+        own = self.resources.get(resource, {})
         seen: set[str] = set()
         dead_ends = []
 
@@ -67,7 +80,7 @@ class Environment:
             if current in seen or len(seen) > _MAPPING_STEPS:
                 return None
             seen.add(current)
-            special = [(None, item[current]) for item in own if isinstance(item.get(current), str)]
+            special = [(None, own[current])] if isinstance(own.get(current), str) else []
             for next_key, target in (*special, *self.mappings(current)):
                 if found := follow(target, next_key):
                     return found

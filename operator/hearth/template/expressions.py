@@ -19,6 +19,26 @@ from hearth.template.values import (
 )
 
 LITERAL_HINT = "if this is data and not a function, wrap it in {literal: ...}"
+_HEAVY_CALLS = 200
+_HEAVY_COMPUTATIONS = 2
+
+
+@dataclass
+class Uses:
+    """What the expressions of one resource, or of the outputs, need."""
+
+    requires: set[str] = field(default_factory=set)
+    reads: set[str] = field(default_factory=set)
+    references: int = 0
+    calls: int = 0
+    computations: int = 0
+    slow: bool = False
+
+    @property
+    def heavy(self) -> bool:
+        # An attribute can be of any size, and each computation can multiply the one before.
+        growing = self.computations > (0 if self.reads else _HEAVY_COMPUTATIONS)
+        return self.slow or growing or self.calls > _HEAVY_CALLS
 
 
 class NoFacts:
@@ -64,10 +84,13 @@ class Evaluation:
 
     def admit(self, value: Any, sensitive: bool = False) -> Any:
         """Take in a value from outside the expression."""
+        if value is UNKNOWN:
+            self.sensitive_reads += sensitive
+            return self.unknown()
         self.spend(size_of(value))
         if sensitive:
             self.conceal(value)
-        if has_unknown(value):
+        if not isinstance(value, str) and has_unknown(value):
             self.unknown()
         return value
 

@@ -34,7 +34,7 @@ def find_footprint(
     library: Library, environment: Environment, start: Mapping[str, Any]
 ) -> Footprint:
     """`start` is a resource definition, with the per-resource entries that apply inside it."""
-    key = encode(start, canonical=True)
+    key = (environment.fingerprint, encode(start, canonical=True))
     if key not in library.footprints:
         library.footprints[key] = _Search(library, environment).run(start)
     footprint: Footprint = library.footprints[key]

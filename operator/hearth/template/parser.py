@@ -19,6 +19,7 @@ from hearth.template.expressions import (
     ListOf,
     MappingOf,
     NoFacts,
+    Uses,
     walk,
 )
 from hearth.template.functions import FUNCTIONS, Signature
@@ -34,27 +35,7 @@ _FACADE = {
     "Fn::ResourceFacade": ("Metadata", "DeletionPolicy", "UpdatePolicy"),
 }
 _FUNCTION_PREFIXES = ("get_", "str_", "list_", "map_")
-_HEAVY_CALLS = 200
-_HEAVY_COMPUTATIONS = 2
 _HEAVY_BYTES = 32 * 1024
-
-
-@dataclass
-class Uses:
-    """What the expressions of one resource, or of the outputs, need."""
-
-    requires: set[str] = field(default_factory=set)
-    reads: set[str] = field(default_factory=set)
-    references: int = 0
-    calls: int = 0
-    computations: int = 0
-    slow: bool = False
-
-    @property
-    def heavy(self) -> bool:
-        # An attribute can be of any size, and each computation can multiply the one before.
-        growing = self.computations > (0 if self.reads else _HEAVY_COMPUTATIONS)
-        return self.slow or growing or self.calls > _HEAVY_CALLS
 
 
 @dataclass
@@ -177,23 +158,25 @@ class Parser:
         return None
 
     def _parse(self, value: Any, path: Path) -> Expression:
-        if isinstance(value, dict):
-            if len(value) == 1 and (call := self._parse_call(value, path)):
-                return call
-            entries = {key: self._parse(item, (*path, key)) for key, item in value.items()}
-            if all(
-                type(item) is Constant and item.value is value[k] for k, item in entries.items()
-            ):
-                return Constant(value)
-            return MappingOf({key: item for key, item in entries.items() if item is not OMITTED})
-        if isinstance(value, list):
-            items = [self._parse(item, (*path, index)) for index, item in enumerate(value)]
-            if all(
-                type(item) is Constant and item.value is value[i] for i, item in enumerate(items)
-            ):
-                return Constant(value)
-            return ListOf([item for item in items if item is not OMITTED])
-        return value if isinstance(value, Expression) else Constant(value)
+        if not isinstance(value, dict | list):
+            return value if isinstance(value, Expression) else Constant(value)
+        if isinstance(value, dict) and len(value) == 1 and (call := self._parse_call(value, path)):
+            return call
+        entries: Any = value if isinstance(value, dict) else dict(enumerate(value))
+        computed = {}
+        for key, item in entries.items():
+            if isinstance(item, (dict, list)):
+                parsed = self._parse(item, (*path, key))
+                if type(parsed) is not Constant or parsed.value is not item:
+                    computed[key] = parsed
+        if not computed:
+            return Constant(value)
+        parts = {
+            key: computed.get(key) or Constant(item)
+            for key, item in entries.items()
+            if computed.get(key) is not OMITTED
+        }
+        return MappingOf(parts) if isinstance(value, dict) else ListOf(list(parts.values()))
 
     def _parse_call(self, value: dict[str, Any], path: Path) -> Expression | None:
         ((name, arguments),) = value.items()

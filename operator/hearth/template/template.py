@@ -103,11 +103,14 @@ class Template:
 
     def try_outputs(self, facts: Facts, report: Report, meter: Meter) -> dict[str, Output]:
         outputs = {}
+        size = 0
         for name, expression in self._outputs.items():
             evaluation = Evaluation(facts, report, meter)
             with located(report, ("outputs", name)):
                 value = expression.evaluate(evaluation)
-                _check_size(value)
+                # They are all stored in one object.
+                size += len(encode(value))
+                _check_size(size, "the outputs together are")
                 sensitive = self._concealed or evaluation.sensitive_reads > 0
                 outputs[name] = Output(plain(value), sensitive)
         return outputs
@@ -121,7 +124,7 @@ class Template:
     def _resolve(self, resource: Resource, evaluation: Evaluation) -> Resolved | None:
         name, target = resource.node.name, resource.type
         given, mask = resource.body.evaluate_masked(evaluation)
-        _check_size(given)
+        _check_size(len(encode(given)), "the resource is")
         faults: list[Fault] = []
         body = {
             key: check_value(_BODY[key], value, faults, (key,))
@@ -162,7 +165,7 @@ class Template:
         target = resource.type
         found: list[Fault] = []
         properties = builtin.check_resource(target.name, target.schema, body["properties"], found)
-        if "external_id" in body and target.name != builtin.OBJECT:
+        if "external_id" in body and target.kind is Kind.PLAIN and target.name != builtin.OBJECT:
             # What only reads a resource need not say how to create it.
             return {key: value for key, value in properties.items() if value is not UNKNOWN}
         for fault in found:
@@ -189,9 +192,9 @@ def _concealing_mask(kind: Kind, body: Mapping[str, Any]) -> Mask:
     return mask
 
 
-def _check_size(value: Any) -> None:
-    if len(encode(value)) > limits.RESOURCE_BYTES:
-        raise OverBudget(f"is over {limits.RESOURCE_BYTES // limits.MEBIBYTE} MiB once resolved")
+def _check_size(size: int, subject: str) -> None:
+    if size > limits.RESOURCE_BYTES:
+        raise OverBudget(f"{subject} over {limits.RESOURCE_BYTES // limits.MEBIBYTE} MiB")
 
 
 def _decoded(data: Any) -> set[str]:

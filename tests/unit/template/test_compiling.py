@@ -247,3 +247,11 @@ def test_remote_types_are_checked_by_their_schema():
 def test_importing_loads_no_expression_library():
     code = "import sys, hearth.template.cel; print({'yaql', 'cel', 'asyncio'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_an_if_can_leave_external_id_out_but_a_missing_attribute_cannot():
+    optional = manifest() | {"external_id": {"if": [False, "x"]}}
+    assert run(hot(resources={"a": optional})).resolved["a"].external_id is None
+    missing = manifest() | {"external_id": {"get_attr": ["a", "nothing"]}}
+    with pytest.raises(TemplateError, match="external_id: must not be empty"):
+        run(hot(resources={"a": manifest(), "b": missing}))

@@ -220,3 +220,20 @@ def test_the_size_survives_an_update_unless_capacity_or_bounds_say_otherwise():
 )
 def test_scaling(kind, adjustment, step, size):
     assert scale_group(describe(scaling()), {"size": 5}, kind, adjustment, step) == {"size": size}
+
+
+def test_a_file_can_be_used_both_through_the_registry_and_by_name():
+    wrapper = hot(resources={"inner": {"type": "inner.yaml"}})
+    inner = hot(resources={"leaf": {"type": "OS::Heat::Delay"}})
+    world = run(
+        hot(resources={"direct": {"type": "inner.yaml"}, "mapped": {"type": "OS::Heat::Delay"}}),
+        files={"wrapper.yaml": json.dumps(wrapper), "inner.yaml": json.dumps(inner)},
+        environment={"resource_registry": {"OS::Heat::Delay": "wrapper.yaml"}},
+    )
+    assert world.children["direct"].template.nodes["leaf"].type == "wrapper.yaml"
+    assert not world.children["mapped"].children["inner"].template.nodes["leaf"].nested
+
+
+def test_a_group_cannot_be_external():
+    (problem,) = problems(hot(resources={"g": group() | {"external_id": "x"}}))
+    assert problem.path == "resources.g.external_id"
