@@ -135,6 +135,9 @@ spec:
                   retain:
                     description: Release instead of deleting.
                     type: boolean
+                  pool:
+                    description: 'For a group: those of one Stack that name the same pool roll as one.'
+                    type: string
                 type: object
                 description: How to get there.
               requires:
@@ -217,10 +220,27 @@ spec:
                       carried out.
                     type: string
                   incarnations:
-                    description: 'For Clean: the predecessors to delete.'
+                    description: 'For Clean: the predecessors to delete, or the current nested stack to
+                      commit.'
                     items:
                       type: integer
                     type: array
+                  hooks:
+                    description: The breakpoints that annotations set when the order was given.
+                    items:
+                      enum:
+                      - pre-create
+                      - post-create
+                      - pre-update
+                      - post-update
+                      - pre-delete
+                      - post-delete
+                      - verify
+                      type: string
+                    type: array
+                  revisit:
+                    description: Look at the resource even if its definition is unchanged.
+                    type: boolean
                 required:
                 - serial
                 - verb
@@ -375,6 +395,10 @@ spec:
                   durable:
                     description: '`data` cannot be observed again, so it is copied to an annotation.'
                     type: boolean
+                  finished:
+                    description: It ran to its end, like a Job, and that result stands even when it is
+                      gone.
+                    type: boolean
                   uncommitted:
                     description: A nested stack that has yet to clean up.
                     type: boolean
@@ -523,6 +547,10 @@ spec:
                     durable:
                       description: '`data` cannot be observed again, so it is copied to an annotation.'
                       type: boolean
+                    finished:
+                      description: It ran to its end, like a Job, and that result stands even when it
+                        is gone.
+                      type: boolean
                     uncommitted:
                       description: A nested stack that has yet to clean up.
                       type: boolean
@@ -670,6 +698,10 @@ spec:
                       type: boolean
                     durable:
                       description: '`data` cannot be observed again, so it is copied to an annotation.'
+                      type: boolean
+                    finished:
+                      description: It ran to its end, like a Job, and that result stands even when it
+                        is gone.
                       type: boolean
                     uncommitted:
                       description: A nested stack that has yet to clean up.
@@ -820,6 +852,8 @@ spec:
                           - Plan
                           - Observe
                           - Admit
+                          - Revive
+                          - Preview
                           - Create
                           - Update
                           - Accept
@@ -870,6 +904,9 @@ spec:
                     type: string
                   patient:
                     description: A newer order must wait for this work.
+                    type: boolean
+                  uncertain:
+                    description: A request of the first step got no answer, so it may have taken effect.
                     type: boolean
                   forbiddenSince:
                     type: number

@@ -410,19 +410,6 @@ spec:
                   parentNumber:
                     description: In a child Stack, the number of the parent's traversal.
                     type: integer
-                  pause:
-                    properties:
-                      batch:
-                        description: The last batch that has finished.
-                        type: integer
-                      until:
-                        description: When the next may start, in seconds since 1970.
-                        type: number
-                    required:
-                    - batch
-                    - until
-                    type: object
-                    description: The rest between two batches of a rolling update.
                 required:
                 - id
                 - action
@@ -582,6 +569,12 @@ spec:
                   applied:
                     description: 'The stored definition that last completed: where a rollback goes.'
                     type: string
+                  latest:
+                    description: The stored definition that a traversal last set out to apply.
+                    type: string
+                  shard:
+                    description: The shard whose label the Stack's own objects carry.
+                    type: string
                   sources:
                     description: A hash of the versions of the sources that `wanted` was read from.
                     type: string
@@ -593,6 +586,17 @@ spec:
                     description: Work started by this traversal or an earlier one is to be stopped and
                       failed.
                     type: integer
+                  abortedBy:
+                    description: Cancelled or TimedOut.
+                    enum:
+                    - InvalidTemplate
+                    - ResourceFailed
+                    - TimedOut
+                    - Cancelled
+                    - HookRejected
+                    - MarkedUnhealthy
+                    - Forbidden
+                    type: string
                   inherited:
                     description: Resources existed before this status did, so a rollback may not delete
                       them.

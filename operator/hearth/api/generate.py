@@ -10,7 +10,7 @@ from hearth.api import crds
 from hearth.api.base import Json
 
 # The operator's own records: `kubectl explain` has them, and the manual stays short.
-_FOLDED = {"parent", "ledger", "receipt", "current", "retired", "former", "work", "order", "pause"}
+_FOLDED = {"parent", "ledger", "receipt", "current", "retired", "former", "work", "order"}
 
 
 class _Dumper(yaml.SafeDumper):

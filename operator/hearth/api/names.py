@@ -34,9 +34,10 @@ SEQUENCE = f"{GROUP}/sequence"
 RECEIPT = f"{GROUP}/receipt"
 FACTS = f"{GROUP}/facts"
 CEDED = f"{GROUP}/ceded"
+RESIZE = f"{GROUP}/resize"
+SUSPENDED = f"{GROUP}/suspended"
 OWNER = f"{GROUP}/owner"
 ADOPTED = f"{GROUP}/adopted"
-SUBJECT = f"{GROUP}/subject"
 
 _PLAIN = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 _LONGEST_NAME = 253

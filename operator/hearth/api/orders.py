@@ -55,6 +55,8 @@ class Policy(Model):
     """Allow delete-then-create, and the replacement of kinds that hold data."""
     retain: bool = False
     """Release instead of deleting."""
+    pool: str = ""
+    """For a group: those of one Stack that name the same pool roll as one."""
 
 
 class Mandate(Model):
@@ -97,4 +99,8 @@ class Order(Model):
     stack_uid: str
     """The UID of the Stack that asks. An order restored from a backup is not carried out."""
     incarnations: list[int] = empty_list()
-    """For Clean: the predecessors to delete."""
+    """For Clean: the predecessors to delete, or the current nested stack to commit."""
+    hooks: list[Hook] = empty_list()
+    """The breakpoints that annotations set when the order was given."""
+    revisit: bool = False
+    """Look at the resource even if its definition is unchanged."""

@@ -79,6 +79,8 @@ class Instance(Model):
     """It existed before the stack took it over."""
     durable: bool = False
     """`data` cannot be observed again, so it is copied to an annotation."""
+    finished: bool = False
+    """It ran to its end, like a Job, and that result stands even when it is gone."""
     uncommitted: bool = False
     """A nested stack that has yet to clean up."""
 
@@ -92,6 +94,8 @@ class Do(StrEnum):
     PLAN = "Plan"
     OBSERVE = "Observe"
     ADMIT = "Admit"
+    REVIVE = "Revive"
+    PREVIEW = "Preview"
     CREATE = "Create"
     UPDATE = "Update"
     ACCEPT = "Accept"
@@ -131,6 +135,8 @@ class Work(Model):
     """What the first step waits for."""
     patient: bool = False
     """A newer order must wait for this work."""
+    uncertain: bool = False
+    """A request of the first step got no answer, so it may have taken effect."""
     forbidden_since: float | None = None
     """When the API server first refused the first step."""
     not_before: float | None = None

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from hearth.api.base import Model, Object, Time, empty_list, empty_map
 from hearth.api.orders import Definition, Mandate
-from hearth.api.states import Action, Fault, Hook, Status
+from hearth.api.states import Action, Cause, Fault, Hook, Status
 
 _DNS_NAME = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
 _DURATION = r"^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$"
@@ -89,13 +89,6 @@ class Phase(StrEnum):
     FINISHED = "Finished"
 
 
-class Pause(Model):
-    batch: int
-    """The last batch that has finished."""
-    until: float
-    """When the next may start, in seconds since 1970."""
-
-
 class Traversal(Mandate):
     generation: int
     """The generation that was current when it started."""
@@ -111,8 +104,6 @@ class Traversal(Mandate):
     """In a child Stack, the key of the order that started it."""
     parent_number: int = 0
     """In a child Stack, the number of the parent's traversal."""
-    pause: Pause | None = None
-    """The rest between two batches of a rolling update."""
 
     @property
     def running(self) -> bool:
@@ -176,12 +167,18 @@ class Ledger(Model):
     """The stored definition that the spec and its sources amount to."""
     applied: str = ""
     """The stored definition that last completed: where a rollback goes."""
+    latest: str = ""
+    """The stored definition that a traversal last set out to apply."""
+    shard: str = ""
+    """The shard whose label the Stack's own objects carry."""
     sources: str = ""
     """A hash of the versions of the sources that `wanted` was read from."""
     baseline: int = 0
     """The number of the last traversal that completed a definition, cleanup included."""
     aborted_through: int = 0
     """Work started by this traversal or an earlier one is to be stopped and failed."""
+    aborted_by: Cause = Cause.CANCELLED
+    """Cancelled or TimedOut."""
     inherited: bool = False
     """Resources existed before this status did, so a rollback may not delete them."""
     suspended: bool = False

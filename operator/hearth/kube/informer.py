@@ -13,12 +13,20 @@ from hearth.kube.errors import ApiError, Expired, PassingFault
 
 log = logging.getLogger(__name__)
 
+_MOST_DEPARTED = 200
+
 Name = tuple[str, str]
 """Namespace and name."""
 
 
 def name_of(body: Json) -> Name:
     return body["metadata"].get("namespace", ""), body["metadata"]["name"]
+
+
+def _compact(body: Json) -> bytes:
+    metadata = {key: each for key, each in body["metadata"].items() if key != "managedFields"}
+    # orjson's buffer is far larger than its text, and copying trims it.
+    return bytes(memoryview(orjson.dumps(body | {"metadata": metadata})))
 
 
 class Informer:
@@ -34,6 +42,7 @@ class Informer:
         self._changed, self._settled = changed, settled
         # Kept as JSON text, which takes a fifth of the memory of dicts.
         self._objects: dict[Name, tuple[int, bytes]] = {}
+        self._departed: dict[Name, bytes] = {}
         self._position = ""
         self.synced = False
         """Whether an object that is not here can be taken to be absent."""
@@ -42,6 +51,13 @@ class Informer:
     def get(self, name: Name) -> Json | None:
         found = self._objects.get(name)
         return orjson.loads(found[1]) if found else None
+
+    def everything(self) -> list[Json]:
+        return [orjson.loads(text) for _, text in self._objects.values()]
+
+    def last_seen(self, name: Name) -> Json | None:
+        """The final state of an object that was deleted a short while ago."""
+        return orjson.loads(self._departed[name]) if name in self._departed else None
 
     def put(self, body: Json) -> None:
         """Take in the answer to a request, unless the watch has already gone past it."""
@@ -52,18 +68,19 @@ class Informer:
         name, version = name_of(body), version_of(body)
         if version and name in self._objects and self._objects[name][0] >= version:
             return False
-        metadata = {key: each for key, each in body["metadata"].items() if key != "managedFields"}
-        # orjson's buffer is far larger than its text, and copying trims it.
-        self._objects[name] = (
-            version,
-            bytes(memoryview(orjson.dumps(body | {"metadata": metadata}))),
-        )
+        self._objects[name] = version, _compact(body)
         return True
 
     def _drop(self, name: Name, version: int) -> None:
         if name not in self._objects or self._objects[name][0] <= version or not version:
             self._objects.pop(name, None)
             self._changed(name)
+
+    def _remember(self, body: Json) -> None:
+        if "status" in body:
+            self._departed[name_of(body)] = _compact(body)
+            if len(self._departed) > _MOST_DEPARTED:
+                del self._departed[next(iter(self._departed))]
 
     async def run(self) -> None:
         delay, listed = 0.2, False
@@ -109,6 +126,7 @@ class Informer:
                 body = event["object"]
                 self._position, self.error = body["metadata"]["resourceVersion"], None
                 if event["type"] == "DELETED":
+                    self._remember(body)
                     self._drop(name_of(body), version_of(body))
                 elif event["type"] != "BOOKMARK" and self._store(body):
                     self._changed(name_of(body))

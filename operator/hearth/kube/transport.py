@@ -1,6 +1,7 @@
 """HTTP to the API server, on plain dicts."""
 
 import asyncio
+import json
 from collections import Counter
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass, field
@@ -67,7 +68,7 @@ class HttpTransport:
                 request.method,
                 self._credentials.server + request.path,
                 params=request.query,
-                data=None if request.body is None else orjson.dumps(request.body),
+                data=None if request.body is None else _encode(request.body),
                 headers=headers,
                 timeout=timeout,
                 allow_redirects=False,
@@ -101,6 +102,13 @@ class HttpTransport:
                     await asyncio.sleep(0)
         except (aiohttp.ClientError, TimeoutError, orjson.JSONDecodeError) as error:
             raise _unreachable(error) from error
+
+
+def _encode(body: Any) -> bytes:
+    try:
+        return orjson.dumps(body)
+    except orjson.JSONEncodeError:  # A template may hold an integer of more than 64 bits.
+        return json.dumps(body).encode()
 
 
 def _unreachable(error: Exception) -> PassingFault:

@@ -1,6 +1,7 @@
 """Watches that are shared, started on demand and dropped when no one needs them."""
 
 import asyncio
+import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -11,6 +12,8 @@ from hearth.kube.errors import Forbidden
 from hearth.kube.informer import Informer, Name
 
 Key = TypeVar("Key", bound=Hashable)
+ANY = "*"
+"""In place of a name: every object of the selection."""
 _LINGER = 30.0
 """Seconds for which an unused watch stays, since the next traversal often wants it again."""
 
@@ -62,8 +65,9 @@ class _Shared(Generic[Key]):
             self._restarted = now
 
     def _changed(self, name: Name) -> None:
-        for key in self.subscribers.get(name, ()):
-            self._wake(key)
+        for subject in (name, (name[0], ANY)):
+            for key in self.subscribers.get(subject, ()):
+                self._wake(key)
 
     def _settled(self) -> None:
         for name in self.subscribers:
@@ -95,7 +99,8 @@ class Watches(Generic[Key]):
         self, key: Key, api: Api, resource: Resource, namespace: str, name: str
     ) -> Followed:
         """Follow an object that carries none of our labels."""
-        selection = Selection(resource, namespace, fields=f"metadata.name={name}")
+        escaped = re.sub(r"([\\,=])", r"\\\1", name)
+        selection = Selection(resource, namespace, fields=f"metadata.name={escaped}")
         return self.follow(key, api, selection, name)
 
     def release(self, key: Key) -> None:

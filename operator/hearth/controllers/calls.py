@@ -1,0 +1,183 @@
+"""Calls a resource's type, and turns whatever goes wrong into an answer."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from hearth.api import names
+from hearth.api.orders import Definition
+from hearth.api.resource import Do, Instance, StackResource
+from hearth.api.stack import Phase, Stack
+from hearth.api.states import Cause
+from hearth.controllers.queue import RESOURCE, Key
+from hearth.controllers.runtime import Runtime
+from hearth.engine import reactions
+from hearth.engine.machine import Ask
+from hearth.engine.outcomes import Done, Failed, Observed, Outcome, Replace, Waiting
+from hearth.engine.redaction import redact
+from hearth.engine.work import Worksheet
+from hearth.kube.api import Resource, Selection
+from hearth.kube.errors import ApiError, Forbidden, PassingFault
+from hearth.kube.store import Stale
+from hearth.kube.vault import Unreadable
+from hearth.kube.watches import Followed
+from hearth.resources import payloads
+from hearth.resources.payloads import Payload
+from hearth.resources.protocol import Call, ResourceType
+from hearth.template import SandboxUnavailable, TemplateError
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+
+class ResourceHost:
+    def __init__(self, runtime: Runtime, root: Stack, name: str) -> None:
+        self._runtime, self._key = runtime, Key(RESOURCE, root.namespace, name)
+        self.root, self.api = root, runtime.account_of(root)
+        self.discovery, self.vault = runtime.discovery, runtime.vault
+        self.stacks, self.resources = runtime.stacks, runtime.resources
+        self._payloads: dict[str, Payload] = {}
+
+    def follow(self, selection: Selection, name: str) -> Followed:
+        return self._runtime.watches.follow(self._key, self.api, selection, name)
+
+    def follow_one(self, resource: Resource, namespace: str, name: str) -> Followed:
+        return self._runtime.watches.follow_one(self._key, self.api, resource, namespace, name)
+
+    def follow_resource(self, name: str) -> StackResource | None:
+        if names.root_of(name) != self.root.name:
+            return None
+        self._runtime.followers.setdefault((self.root.namespace, name), {})[self._key] = None
+        return self.resources.get(self.root.namespace, name)
+
+    def dropped(self, name: str) -> bool:
+        namespace = self.root.namespace
+        for level in (name, *names.ancestors_of(name)[:-1]):
+            stack = self.stacks.get(namespace, names.parent_of(level))
+            resource = self.resources.get(namespace, level)
+            traversal, top = stack.status.traversal if stack else None, self.root.status.traversal
+            if not (stack and resource and traversal and top and traversal.id == top.id):
+                continue
+            if run := self._runtime.runs.get((namespace, stack.name)):
+                if run.drops(resource.spec.resource):
+                    return True
+            elif traversal.phase in (Phase.FORWARD, Phase.APPLIED):
+                raise PassingFault(f"Stack {stack.name} is resuming", retry_after=0.2)
+        return False
+
+    def offload(self, work: Callable[[], Result]) -> Awaitable[Result]:
+        return self._runtime.offload(work)
+
+    async def payload(self, definition: Definition) -> Payload:
+        if definition.digest not in self._payloads:
+            self._payloads[definition.digest] = await payloads.load(
+                self.vault, self.root, definition
+            )
+        return self._payloads[definition.digest]
+
+    async def call(self, resource: StackResource, instance: Instance) -> Call:
+        """A call about an instance as it stands, outside any step."""
+        payload = await self.payload(instance.latest)
+        return Call(self, resource, instance, instance.latest, payload, self._runtime.now())
+
+
+async def _step_call(host: ResourceHost, sheet: Worksheet, ask: Ask) -> Call:
+    work, instance = sheet.work, ask.instance
+    definition = sheet.target if ask.do in (Do.CREATE, Do.UPDATE, Do.PREVIEW) else instance.latest
+    try:
+        payload = await host.payload(definition)
+    except Unreadable:
+        if ask.do is not Do.DELETE:
+            raise
+        payload = Payload({})  # What the instance has recorded must do.
+    return Call(
+        host,
+        sheet.resource,
+        instance,
+        definition,
+        payload,
+        sheet.now,
+        token=ask.token,
+        started=work.step_started or sheet.now,
+        scratch=work.scratch,
+        returning=sheet.returning,
+        marked=work.marked and sheet.mark is not None,
+    )
+
+
+def _method(kind: ResourceType, ask: Ask, call: Call, *, last: bool) -> Awaitable[Outcome]:
+    if ask.do is Do.RESUME:
+        return kind.resume(call, wait=last)
+    methods: dict[Do, Callable[[Call], Awaitable[Outcome]]] = {
+        Do.OBSERVE: kind.observe,
+        Do.PREVIEW: kind.preview,
+        Do.CREATE: kind.create,
+        Do.UPDATE: kind.update,
+        Do.DELETE: kind.release if ask.release else kind.delete,
+        Do.COMMIT: kind.commit,
+        Do.CHECK: kind.check,
+        Do.SUSPEND: kind.suspend,
+        Do.SNAPSHOT: kind.snapshot,
+        Do.RESTORE: kind.restore,
+    }
+    return methods[ask.do](call)
+
+
+async def carry_out(runtime: Runtime, host: ResourceHost, sheet: Worksheet, ask: Ask) -> Outcome:
+    work, resource = sheet.work, sheet.resource
+    secrets: tuple[str, ...] = ()
+    outcome: Outcome
+    try:
+        call = await _step_call(host, sheet, ask)
+        secrets = call.payload.secrets
+        if ask.instance.latest.sensitive:  # A refusal may quote the old values too.
+            secrets += await _secrets_of(host, ask.instance.latest)
+        kind = runtime.catalog[call.definition.type]
+        outcome = await _method(kind, ask, call, last=len(work.steps) == 1)
+        work.forbidden_since = None
+    except Stale:
+        raise
+    except Forbidden as error:
+        hopeless = sheet.situation.hurried or sheet.mandate.abandon
+        advice = error.advice()
+        outcome = (
+            Failed(advice, cause=Cause.FORBIDDEN) if hopeless else reactions.refused(sheet, advice)
+        )
+    except (PassingFault, SandboxUnavailable) as fault:
+        work.uncertain = True
+        waited = sheet.now - (work.step_started or sheet.now)
+        delay = getattr(fault, "retry_after", None) or min(max(waited / 4, 0.25), 15)
+        outcome = Waiting(f"trying again: {fault}", seconds=delay, request=sheet.status.request)
+    except (ApiError, TemplateError, Unreadable) as error:
+        outcome = Failed(str(error))
+    except Exception as error:
+        # Its text may quote a sensitive value, so only the place and the type are logged.
+        quiet = type(error).__name__ if secrets else repr(error)
+        bug = RuntimeError(quiet).with_traceback(error.__traceback__)
+        log.error("%s/%s ran into a bug", resource.namespace, resource.name, exc_info=bug)
+        outcome = Failed(f"a bug in Hearth ({quiet}); the operator's log has the details")
+    if secrets and isinstance(outcome, Waiting | Failed | Replace | Observed):
+        outcome = replace(outcome, reason=redact(outcome.reason, secrets))
+    stuck = isinstance(outcome, Waiting | Failed) and not ask.instance.traits.composite
+    if (
+        stuck
+        and sheet.mandate.abandon
+        and sheet.now - (work.step_started or 0) >= _patience(outcome)
+    ):
+        log.warning("%s/%s is abandoned as it is: %s", resource.namespace, resource.name, outcome)
+        return Done()
+    return outcome
+
+
+def _patience(outcome: Outcome) -> float:
+    """How long an abandoning stack keeps trying to take its labels off."""
+    return 2.0 if isinstance(outcome, Waiting) else 0.0
+
+
+async def _secrets_of(host: ResourceHost, definition: Definition) -> tuple[str, ...]:
+    try:
+        return (await host.payload(definition)).secrets
+    except Unreadable:
+        return ()

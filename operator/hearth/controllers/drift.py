@@ -1,0 +1,90 @@
+"""Looks after a resource between traversals: reports drift and ill health, and repairs drift."""
+
+from hearth.api import names
+from hearth.api.orders import Verb
+from hearth.api.resource import Symptom
+from hearth.api.stack import DriftPolicy
+from hearth.api.states import Ailment
+from hearth.controllers.calls import ResourceHost
+from hearth.controllers.queue import RESOURCE, Key
+from hearth.controllers.runtime import Runtime
+from hearth.engine import holdings, situation
+from hearth.engine.notices import clip
+from hearth.engine.outcomes import Done, Health
+from hearth.engine.redaction import redact
+from hearth.engine.work import Worksheet
+from hearth.kube.errors import ApiError, Conflict, Forbidden, PassingFault
+from hearth.kube.vault import Unreadable
+from hearth.resources.protocol import Call, ResourceType
+from hearth.template import TemplateError
+
+_FREE_REPAIRS = 3
+_CALM = 120.0
+"""Seconds without a repair after which the next is made at once again."""
+
+
+async def tend(runtime: Runtime, host: ResourceHost, sheet: Worksheet) -> float | None:
+    """Returns when to look again, if a repair has been put off."""
+    status, current, root = sheet.status, sheet.status.current, host.root
+    in_place = current and current.completed and not (current.pending or current.suspended)
+    given_up = sheet.order.verb is Verb.DELETE or names.CEDED in sheet.resource.annotations
+    if not current or not in_place or given_up or root.deleting:
+        status.symptom = None
+        return None
+    kind = runtime.catalog[current.definition.type]
+    if not kind.monitored:
+        return None
+    try:
+        call = await host.call(sheet.resource, current)
+        seen = await kind.monitor(call)
+    except (ApiError, TemplateError, Unreadable):
+        return None  # What cannot be seen is not reported; `check` says why.
+    if seen is None:
+        return None
+    holdings.learn(current, seen.learned)
+    drifted = seen.health in (Health.DRIFTED, Health.MISSING)
+    if seen.health is Health.HEALTHY or (drifted and root.spec.drift_policy is DriftPolicy.IGNORE):
+        status.symptom = None
+        return None
+    message = clip(redact(seen.reason, call.payload.secrets), 512)
+    if drifted and not (status.symptom and status.symptom.ailment is Ailment.DRIFTED):
+        sheet.notify("DriftDetected", message, warning=True)
+    status.symptom = Symptom(
+        ailment=Ailment.DRIFTED if drifted else Ailment.NOT_READY, message=message
+    )
+    if drifted and situation.may_repair(root) and sheet.mark is None:
+        return await _repair(runtime, kind, call, sheet, status.symptom)
+    return None
+
+
+async def _repair(
+    runtime: Runtime, kind: ResourceType, call: Call, sheet: Worksheet, symptom: Symptom
+) -> float | None:
+    # Another controller may keep undoing the repair, so each in a row comes later than the last.
+    memo = runtime.memo(Key(RESOURCE, sheet.resource.namespace, sheet.resource.name))
+    count, last, obstacle = memo.get("repairs", (0, 0.0, ""))
+    count = 0 if sheet.now - last > _CALM else count
+    if sheet.now >= _next_repair(count, last):
+        try:
+            outcome = await kind.repair(call)
+            obstacle = "" if isinstance(outcome, Done) else outcome.reason
+        except Conflict:
+            return sheet.now
+        except (ApiError, PassingFault) as error:
+            obstacle = error.advice() if isinstance(error, Forbidden) else str(error)
+            if call.definition.sensitive and not isinstance(error, Forbidden):
+                obstacle = "the API server refused; `converge` says why"
+        count, last = count + 1, sheet.now
+        memo["repairs"] = count, last, obstacle
+        if not obstacle:
+            holdings.learn(call.instance, outcome.learned)
+            sheet.notify("DriftRepaired", symptom.message)
+            sheet.status.symptom = None
+            return sheet.now
+    if obstacle:
+        symptom.message = clip(f"{symptom.message}; it cannot be repaired: {obstacle}", 1024)
+    return _next_repair(count, last)
+
+
+def _next_repair(count: int, last: float) -> float:
+    return last + (0 if count < _FREE_REPAIRS else min(2.0 ** min(count - _FREE_REPAIRS, 6), 60))

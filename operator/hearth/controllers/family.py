@@ -1,0 +1,157 @@
+"""A root Stack's own objects as a whole: claiming them, tidying them, and letting them go."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+from hearth.api import names
+from hearth.api.base import Json, Object
+from hearth.api.orders import Definition
+from hearth.api.stack import Stack
+from hearth.controllers.queue import Key
+from hearth.controllers.runtime import Runtime
+from hearth.engine.lifecycle import Lifecycle
+from hearth.engine.notices import listed
+from hearth.kube.api import SECRETS, Resource, Selection
+from hearth.kube.errors import NotFound
+from hearth.kube.store import Store, family_metadata
+from hearth.kube.vault import Purpose, whole_of
+from hearth.resources import snapshots
+
+log = logging.getLogger(__name__)
+
+ORPHAN_GRACE = 30.0
+"""Seconds for which objects wait for their Stack, which a restore may create after them."""
+
+
+async def claim(runtime: Runtime, life: Lifecycle) -> int:
+    """Take over what carries this Stack's name: after a restore, or a move between shards.
+
+    Returns the highest traversal number that any of it has seen.
+    """
+    root, ledger = life.stack, life.ledger
+    selection = Selection(
+        runtime.resources.resource, root.namespace, f"{names.STACK_LABEL}={root.name}"
+    )
+    resources = await _claim_all(runtime, root, runtime.resources, selection)
+    if resources or root.status.format:
+        stacks = Selection(runtime.stacks.resource, root.namespace, selection.labels)
+        await _claim_all(runtime, root, runtime.stacks, stacks)
+        for metadata in await runtime.vault.of_family((root.namespace, root.name)):
+            await _relabel(runtime, root, SECRETS, metadata)
+            if metadata["labels"].get(names.PURPOSE_LABEL) == Purpose.DEFINITION:
+                # Any one has the salt, without which sensitive properties would all look changed.
+                ledger.wanted = ledger.wanted or whole_of(metadata["name"])
+    ledger.shard = runtime.shard
+    if not root.status.format:
+        ledger.inherited = bool(resources)
+    return max(
+        (each["spec"]["order"]["traversal"].get("epoch", 0) for each in resources), default=0
+    )
+
+
+async def _claim_all(
+    runtime: Runtime, root: Stack, store: Store[Any], selection: Selection
+) -> list[Json]:
+    found = await runtime.api.list(selection)
+    found = [each for each in found if each["metadata"]["name"].startswith(f"{root.name}.")]
+    for body in found:
+        store.put(await _relabel(runtime, root, store.resource, body["metadata"]) or body)
+    return found
+
+
+async def _relabel(
+    runtime: Runtime, root: Stack, resource: Resource, metadata: Json
+) -> Json | None:
+    wanted = family_metadata(root, metadata["name"])
+    patch: Json = {}
+    if metadata["labels"].get(names.SHARD_LABEL, "") != runtime.shard:
+        patch["labels"] = {names.SHARD_LABEL: runtime.shard or None}
+    if not metadata.get("deletionTimestamp") and not root.deleting:
+        if metadata.get("ownerReferences") != wanted["ownerReferences"]:
+            patch["ownerReferences"] = wanted["ownerReferences"]
+        if names.FINALIZER not in (finalizers := metadata.get("finalizers", [])):
+            patch["finalizers"] = [*finalizers, names.FINALIZER]
+    with contextlib.suppress(NotFound):
+        if patch:
+            return await runtime.api.patch(
+                resource, root.namespace, metadata["name"], {"metadata": patch}
+            )
+    return None
+
+
+def orphaned_on_purpose(runtime: Runtime, root: Stack) -> bool:
+    """Whether `--cascade=orphan` has already been through."""
+    resources = runtime.resources.below(root.namespace, root.name)
+    unowned = all(not each.metadata.owner_references for each in resources)
+    return root.deleting and bool(resources) and unowned
+
+
+def _definitions_in_use(runtime: Runtime, root: Stack) -> Iterator[Definition | None]:
+    for each in runtime.resources.below(root.namespace, root.name):
+        yield each.spec.definition
+        for instance in (*each.status.instances, *each.status.former):
+            yield from (instance.definition, instance.pending)
+    for child in runtime.stacks.below(root.namespace, root.name):
+        yield child.spec.parent.definition if child.spec.parent else None
+
+
+async def tidy(runtime: Runtime, root: Stack) -> None:
+    """Delete the state Secrets that nothing refers to. Only while no traversal runs."""
+    status, ledger = root.status, root.status.ledger
+    stacks = [root, *runtime.stacks.below(root.namespace, root.name)]
+    used = {ledger.wanted, ledger.applied, *(each.definition for each in status.snapshots)}
+    used |= {status.traversal.definition if status.traversal else ""}
+    used |= {each.status.outputs_secret for each in stacks}
+    used |= {each.secret for each in _definitions_in_use(runtime, root) if each}
+    pinned = tuple(snapshots.prefix(root.name, each.name) for each in status.snapshots)
+    # After a failure, work may still be under way that is about to refer to something.
+    purposes = [Purpose.DEFINITION]
+    if not (ledger.failure or any(each.status.running for each in stacks)):
+        purposes += [Purpose.PROPERTIES, Purpose.OUTPUTS, Purpose.SNAPSHOT]
+    for metadata in await runtime.vault.of_family((root.namespace, root.name)):
+        name = whole_of(metadata["name"])
+        collectable = metadata["labels"].get(names.PURPOSE_LABEL) in purposes
+        if collectable and name not in used and not name.startswith(pinned):
+            await runtime.vault.discard(metadata)
+
+
+async def dissolve(runtime: Runtime, namespace: str, name: str) -> None:
+    """Remove all of a root Stack's own objects, and nothing that they stand for."""
+    resources = runtime.resources.below(namespace, name)
+    if left := [
+        each.status.physical_id or each.name for each in resources if each.status.instances
+    ]:
+        log.warning(
+            "Stack %s/%s is gone and has not deleted: %s", namespace, name, listed(left, 50)
+        )
+    removals = [(runtime.resources, each) for each in resources]
+    members: list[tuple[Store[Any], Object]] = [*removals]
+    members += [(runtime.stacks, each) for each in runtime.stacks.below(namespace, name)]
+    for start in range(0, len(members), 16):
+        batch = (store.remove(each) for store, each in members[start : start + 16])
+        for answer in await asyncio.gather(*batch, return_exceptions=True):
+            if answer is not None:
+                raise answer
+    for metadata in await runtime.vault.of_family((namespace, name)):
+        await runtime.vault.discard(metadata)
+
+
+async def mourn(runtime: Runtime, key: Key) -> float | None:
+    """Release what a root Stack left behind when someone removed its finalizer."""
+    members: list[Object] = [*runtime.resources.below(key.namespace, key.name)]
+    members += runtime.stacks.below(key.namespace, key.name)
+    # Only what is being deleted: the rest may be waiting for its Stack to be restored.
+    doomed = bool(members) and all(each.deleting for each in members)
+    if not doomed and (members or not runtime.memos.get(key, {}).get("secrets")):
+        runtime.memos.pop(key, None)
+        return None
+    since = runtime.memo(key).setdefault("orphaned", runtime.now())
+    if runtime.now() < since + ORPHAN_GRACE:
+        return runtime.seconds_until(since + ORPHAN_GRACE)
+    if not await runtime.stacks.exists(key.namespace, key.name):
+        await dissolve(runtime, key.namespace, key.name)
+    runtime.memos.pop(key, None)
+    return None

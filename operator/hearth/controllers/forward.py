@@ -1,0 +1,175 @@
+"""The forward pass: each resource of a template, after those that it depends on."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from hearth.api import names
+from hearth.api.orders import NESTED_TYPE, Policy, Verb
+from hearth.api.resource import ResourceSpec, StackResource
+from hearth.api.stack import Stack, StackStatus, Traversal
+from hearth.api.states import Action, Cause, Fault, Hook
+from hearth.controllers.calls import ResourceHost
+from hearth.controllers.definitions import Compiled
+from hearth.controllers.run import Give, Run, Visit
+from hearth.controllers.runtime import Runtime
+from hearth.engine import dispatch, situation
+from hearth.engine.dispatch import Standing
+from hearth.engine.graphs import Chore
+from hearth.kube.vault import Purpose, secret_name
+from hearth.resources import payloads
+from hearth.resources.nested import SENSITIVE_OUTPUTS
+from hearth.resources.protocol import Gone
+from hearth.template import Attributes, Node, Problem, Resolved, Template, TemplateError
+
+_HEAVY = 50
+_LARGEST_OUTPUTS = 512 * 1024
+
+
+@dataclass
+class _Facts:
+    run: Run
+    known: dict[str, Attributes] = field(default_factory=dict)
+
+    def reference(self, name: str) -> Any:
+        resource = self.run.resource(name)
+        return resource.status.physical_id if resource else None
+
+    def attributes(self, name: str) -> Attributes:
+        return self.known[name]
+
+
+def policy_of(node: Node, resolved: Resolved) -> Policy:
+    rolling = resolved.properties.get("update_policy") or {} if node.nested else {}
+    return Policy(
+        hooks=[hook for hook in Hook if hook in node.hooks],
+        restricted_actions=sorted(node.restricted_actions),
+        attempts=node.attempts,
+        timeout=node.timeout,
+        ready_when=node.ready_when,
+        failed_when=node.failed_when,
+        ignore_fields=list(node.ignore_fields),
+        adopt=node.adopt,
+        recreate=node.recreate,
+        retain=node.retain,
+        pool=rolling.get("rolling_update", {}).get("pool") or "",
+    )
+
+
+class ForwardRun(Run):
+    def __init__(
+        self, runtime: Runtime, root: Stack, stack: Stack, traversal: Traversal, compiled: Compiled
+    ) -> None:
+        super().__init__(runtime, root, stack, traversal)
+        self.template, self._salt = compiled.template, compiled.salt
+        nodes = self.template.nodes
+        self.lay_out({Chore(n): [Chore(each) for each in sorted(nodes[n].requires)] for n in nodes})
+        mandate = self.mandate
+        self._everything = mandate.converge or mandate.renew or mandate.action is Action.RESTORE
+
+    def drops(self, resource: str) -> bool:
+        return resource not in self.template.nodes
+
+    def template_for(self, name: str) -> Template:
+        return self.template
+
+    async def visit(self, chore: Chore, resource: StackResource | None) -> Visit:
+        standing = dispatch.standing(resource, self.mandate, Verb.APPLY)
+        if standing is not Standing.FREE:
+            return standing
+        template = self.template_for(chore.resource)
+        node = template.nodes[chore.resource]
+        try:
+            facts = await self._facts(node.reads)
+        except Gone as error:
+            return self._gone(chore, error)
+        if node.heavy:
+            self.effort += _HEAVY
+            resolved = await self.runtime.offload(lambda: template.resolve(node.name, facts))
+        else:
+            resolved = template.resolve(node.name, facts)
+        kind = NESTED_TYPE if node.nested else node.type
+        definition, payload = payloads.define(self.root.name, kind, resolved, self._salt)
+        policy, requires = policy_of(node, resolved), sorted(node.requires)
+        revisit = resource is not None and self._asked_for(resource)
+        revisit = revisit or self._everything
+        if resource and not revisit and dispatch.unchanged(resource, definition, policy, requires):
+            return Standing.DONE
+        spec = ResourceSpec(
+            resource=node.name,
+            type=node.type,
+            definition=definition,
+            policy=policy,
+            requires=requires,
+            order=self.order(Verb.APPLY, node.name, resource, revisit=revisit),
+        )
+        return Give(spec, resource, payload)
+
+    def _asked_for(self, resource: StackResource) -> bool:
+        """Whether it, or anything nested in it, is flagged or has been left unfinished."""
+        below = self.runtime.resources.below(self.namespace, resource.name)
+        return dispatch.flagged(resource) or any(
+            dispatch.flagged(each) or not dispatch.at_ease(each) for each in below
+        )
+
+    def _gone(self, chore: Chore, error: Gone) -> Visit:
+        if not situation.may_repair(self.runtime.root_of(self.root) or self.root):
+            name = names.resource_name(self.name, chore.resource)
+            message = f"{name}: it reads an attribute, but {error}; `converge` makes that again"
+            return Fault(cause=Cause.RESOURCE_FAILED, message=message)
+        self.reasons[chore] = f"it reads an attribute, but {error}; waiting for the repair"
+        return Standing.BUSY
+
+    def touch(self, resource: str) -> None:
+        super().touch(resource)
+        for chore in self.reasons:
+            if (node := self.template.nodes.get(chore.resource)) and resource in node.reads:
+                super().touch(chore.resource)
+
+    async def _facts(self, reads: Iterable[str]) -> _Facts:
+        facts = _Facts(self)
+        for name in sorted(reads):
+            resource = self.resource(name)
+            if resource is None or resource.status.current is None:
+                raise Gone(f"resource {name} is missing")
+            host = ResourceHost(self.runtime, self.root, resource.name)
+            call = await host.call(resource, resource.status.current)
+            facts.known[name] = await self.runtime.catalog[call.definition.type].attributes(call)
+        return facts
+
+    async def publish_outputs(self, status: StackStatus) -> None:
+        template, facts = self.template, await self._facts(self.template.output_reads)
+        if template.outputs_heavy:
+            outputs = await self.runtime.offload(lambda: template.outputs(facts))
+        else:
+            outputs = template.outputs(facts)
+        if len(json.dumps([each.value for each in outputs.values()])) > _LARGEST_OUTPUTS:
+            raise TemplateError([Problem("outputs", "are over 512 KiB in all")])
+        hidden = {name: each.value for name, each in outputs.items() if each.sensitive}
+        secret = ""
+        if hidden:
+            secret = secret_name(self.root.name, Purpose.OUTPUTS, names.short_hash(self.name))
+            keys = (
+                _secret_keys(hidden)
+                if self.name == self.root.name
+                else {SENSITIVE_OUTPUTS: json.dumps(hidden).encode()}
+            )
+            await self.runtime.vault.write(self.root, Purpose.OUTPUTS, secret, keys)
+        status.outputs_secret = secret
+        status.outputs = {
+            n: names.MASK if n in hidden else each.value for n, each in outputs.items()
+        }
+
+
+def _secret_keys(hidden: dict[str, Any]) -> dict[str, bytes]:
+    """One key for each output: a string as it is, anything else as JSON."""
+    keys = {}
+    for name, value in hidden.items():
+        key = re.sub(r"[^-._a-zA-Z0-9]|^\.", "_", name)[:200]
+        text = value if isinstance(value, str) else json.dumps(value)
+        keys[key if key == name else f"{key}-{names.short_hash(name)}"] = text.encode(
+            errors="replace"
+        )
+    return keys

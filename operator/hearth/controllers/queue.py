@@ -1,0 +1,141 @@
+"""A work queue that deduplicates, retries, and shares the workers fairly between root Stacks."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from hearth.api import names
+from hearth.kube.errors import ApiError, PassingFault
+from hearth.kube.store import Stale
+
+log = logging.getLogger(__name__)
+
+STACK, RESOURCE = "Stack", "StackResource"
+_SLOTS = 24
+_PER_LANE = 10
+_SLOT_SECONDS = 1.0
+"""A reconcile that takes longer gives up its slot, so slow ones cannot starve other Stacks."""
+
+
+class Key(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+
+    @property
+    def lane(self) -> "Key":
+        return Key(self.kind, self.namespace, names.root_of(self.name))
+
+
+class WorkQueue:
+    def __init__(self, reconcile: Callable[[Key], Awaitable[float | None]]) -> None:
+        """`reconcile` returns the seconds after which it wants to run again, if it does."""
+        self._reconcile = reconcile
+        self._waiting: dict[Key, dict[Key, None]] = {}
+        self._turns: dict[Key, None] = {}
+        self._running: dict[Key, asyncio.Task[None]] = {}
+        self._busy: Counter[Key] = Counter()
+        self._slots: set[Key] = set()
+        self._again: set[Key] = set()
+        self._timers: dict[Key, asyncio.TimerHandle] = {}
+        self._failures: dict[Key, int] = {}
+        self._open = False
+
+    @property
+    def depth(self) -> int:
+        return sum(map(len, self._waiting.values()))
+
+    @property
+    def idle(self) -> bool:
+        return not self._waiting and not self._running
+
+    def add(self, key: Key) -> None:
+        if task := self._running.get(key):
+            # A reconcile knows of its own writes.
+            if task is not asyncio.current_task():
+                self._again.add(key)
+            return
+        self._waiting.setdefault(key.lane, {})[key] = None
+        self._offer(key.lane)
+
+    def start(self) -> None:
+        self._open = True
+        self._fill()
+
+    async def stop(self, grace: float = 0) -> None:
+        """Start nothing more, and cancel what has not ended within `grace` seconds."""
+        self._open = False
+        if self._running and grace:
+            await asyncio.wait(self._running.values(), timeout=grace)
+        for timer in self._timers.values():
+            timer.cancel()
+        for task in self._running.values():
+            task.cancel()
+        await asyncio.gather(*self._running.values(), return_exceptions=True)
+
+    def _offer(self, lane: Key) -> None:
+        if lane in self._waiting and self._busy[lane] < _PER_LANE:
+            self._turns.setdefault(lane)
+        self._fill()
+
+    def _fill(self) -> None:
+        while self._open and self._turns and len(self._slots) < _SLOTS:
+            lane = next(iter(self._turns))
+            key = next(iter(self._waiting[lane]))
+            del self._turns[lane], self._waiting[lane][key]
+            self._busy[lane] += 1
+            if not self._waiting[lane]:
+                del self._waiting[lane]
+            elif self._busy[lane] < _PER_LANE:
+                self._turns[lane] = None
+            if timer := self._timers.pop(key, None):
+                timer.cancel()
+            self._slots.add(key)
+            self._running[key] = asyncio.create_task(self._work(key), name=f"reconcile {key.name}")
+
+    def _free_slot(self, key: Key) -> None:
+        self._slots.discard(key)
+        self._fill()
+
+    async def _work(self, key: Key) -> None:
+        loop = asyncio.get_running_loop()
+        slow = loop.call_later(_SLOT_SECONDS, self._free_slot, key)
+        try:
+            delay = await self._attempt(key)
+        finally:
+            slow.cancel()
+            del self._running[key]
+            self._slots.discard(key)
+            self._busy[key.lane] -= 1
+            if not self._busy[key.lane]:
+                del self._busy[key.lane]
+        if key in self._again or delay == 0:
+            self._again.discard(key)
+            self.add(key)
+        elif delay is not None and self._open:
+            self._timers[key] = loop.call_later(delay, self._due, key)
+        self._offer(key.lane)
+
+    def _due(self, key: Key) -> None:
+        del self._timers[key]
+        self.add(key)
+
+    async def _attempt(self, key: Key) -> float | None:
+        least = 0.0
+        try:
+            delay = await self._reconcile(key)
+        except Stale:
+            return 0
+        except (PassingFault, ApiError) as fault:
+            log.warning("%s %s/%s will be tried again: %s", *key, fault)
+            least = getattr(fault, "retry_after", None) or 0
+        except Exception:
+            log.exception("%s %s/%s ran into a bug, and will be tried again", *key)
+        else:
+            self._failures.pop(key, None)
+            return delay
+        self._again.discard(key)  # The retry covers it, and must not come early.
+        failures = self._failures[key] = self._failures.get(key, 0) + 1
+        return max(least, min(0.05 * 2.0 ** min(failures, 10), 10))

@@ -1,0 +1,133 @@
+"""The walks that need no template: cleanup, and those over what stands."""
+
+import logging
+from collections.abc import Collection
+
+from hearth.api.orders import Verb
+from hearth.api.resource import StackResource
+from hearth.api.stack import Stack, Traversal
+from hearth.api.states import Action, Cause, Fault
+from hearth.controllers.run import Remove, Run, Visit
+from hearth.controllers.runtime import Runtime
+from hearth.engine import dispatch, graphs
+from hearth.engine.dispatch import Standing
+from hearth.engine.graphs import Chore
+from hearth.engine.notices import listed
+
+log = logging.getLogger(__name__)
+
+_VERBS = {
+    Action.CHECK: Verb.CHECK,
+    Action.SUSPEND: Verb.SUSPEND,
+    Action.RESUME: Verb.RESUME,
+    Action.SNAPSHOT: Verb.SNAPSHOT,
+}
+
+
+class CleanupRun(Run):
+    """Removes predecessors, and the resources that are not wanted, users before what they use."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        root: Stack,
+        stack: Stack,
+        traversal: Traversal,
+        wanted: Collection[str],
+    ) -> None:
+        super().__init__(runtime, root, stack, traversal)
+        self._wanted = wanted
+        self._survey()
+
+    def _survey(self) -> None:
+        resources = self.runtime.resources.children(self.namespace, self.name)
+        self._graph = graphs.cleanup_graph(resources, self._wanted)
+        self.lay_out(self._graph)
+
+    def drops(self, resource: str) -> bool:
+        return resource not in self._wanted
+
+    async def visit(self, chore: Chore, resource: StackResource | None) -> Visit:
+        if resource is None:
+            return Standing.DONE
+        status, current = resource.status, resource.status.current
+        retired = [each.incarnation for each in status.retired]
+        if any(Chore(chore.resource, each) not in self._graph for each in retired):
+            self._survey()  # Work from an earlier traversal has replaced it in the meantime.
+            return Standing.BUSY
+        if chore.incarnation is None:
+            verb, outstanding = Verb.DELETE, current is not None or resource.result is None
+        else:
+            uncommitted = (
+                current and current.uncommitted and current.incarnation == chore.incarnation
+            )
+            verb, outstanding = Verb.CLEAN, chore.incarnation in retired or bool(uncommitted)
+            if current and current.incarnation == chore.incarnation and self.drops(chore.resource):
+                self._survey()  # A predecessor has become current again.
+                return Standing.BUSY
+        standing = dispatch.standing(
+            resource,
+            self.mandate,
+            verb,
+            incarnation=chore.incarnation,
+            impatient=self.root.deleting,
+        )
+        top = (self.runtime.root_of(self.root) or self.root).status.traversal
+        if standing is Standing.FAILED and top and top.hurried:
+            log.warning("%s/%s", self.namespace, self.fault_of(resource).message)
+            return Standing.DONE
+        if standing is Standing.FAILED or (outstanding and standing is not Standing.FREE):
+            return Standing.WORKING if standing is Standing.DONE else standing
+        if outstanding:
+            incarnations = [] if chore.incarnation is None else [chore.incarnation]
+            return self.reorder(verb, resource, incarnations=incarnations)
+        if self.drops(chore.resource) and not status.instances:
+            return Remove(resource) if resource.result else Standing.BUSY
+        return Standing.DONE
+
+    def fault_of(self, resource: StackResource) -> Fault:
+        fault = super().fault_of(resource)
+        if self.mandate.action is not Action.DELETE or self.name != self.root.name:
+            return fault
+        left = [
+            f"{instance.data.get('kind') or each.spec.type} {instance.physical_id or each.name}"
+            for each in self.runtime.resources.below(self.namespace, self.name)
+            for instance in each.status.instances
+        ]
+        way_out = "`retry` tries again; the annotation hearth.dev/abandon=true leaves them be"
+        message = f"{fault.message[:1200]}. Not deleted: {listed(left, 10)}. {way_out}"
+        return Fault(cause=fault.cause, message=message)
+
+
+class StandingRun(Run):
+    """Checks, suspends, resumes or snapshots what exists."""
+
+    def __init__(self, runtime: Runtime, root: Stack, stack: Stack, traversal: Traversal) -> None:
+        super().__init__(runtime, root, stack, traversal)
+        self._verb = _VERBS[traversal.action]
+        self._findings: list[Fault] = []
+        resources = runtime.resources.children(self.namespace, self.name)
+        self.lay_out(graphs.standing_graph(resources, traversal.action))
+
+    async def visit(self, chore: Chore, resource: StackResource | None) -> Visit:
+        standing = dispatch.standing(resource, self.mandate, self._verb)
+        if resource is None:
+            return Standing.DONE
+        if standing is Standing.FREE:
+            return self.reorder(self._verb, resource)
+        if self._verb is Verb.CHECK and standing in (Standing.DONE, Standing.FAILED):
+            # A check reports on every resource, not just the first that is amiss.
+            if standing is Standing.FAILED:
+                self._findings.append(self.fault_of(resource))
+            elif (mark := resource.status.mark) is not None:
+                message = f"{resource.name}: marked unhealthy: {mark}"
+                self._findings.append(Fault(cause=Cause.MARKED_UNHEALTHY, message=message))
+            return Standing.DONE
+        return standing
+
+    async def advance(self) -> Fault | None:
+        fault = await super().advance()
+        if fault is None and self.finished and self._findings:
+            messages = sorted(each.message for each in self._findings)
+            return Fault(cause=self._findings[0].cause, message=listed(messages))
+        return fault

@@ -1,0 +1,114 @@
+"""The StackResource reconciler: brings one real thing to its spec, and reports."""
+
+from hearth.api import names
+from hearth.api.resource import Holdings, StackResource
+from hearth.controllers import calls, drift, remake
+from hearth.controllers.calls import ResourceHost
+from hearth.controllers.queue import Key
+from hearth.controllers.runtime import Runtime
+from hearth.engine import answers, holdings, reactions, receipts, resource_status, situation
+from hearth.engine.machine import Ask, Machine, Rest, Store
+from hearth.engine.outcomes import Identity
+from hearth.engine.work import Worksheet
+from hearth.kube.vault import Unreadable
+from hearth.resources.payloads import Payload
+from hearth.resources.protocol import Refusal
+
+_LARGEST_COPY = 128 * 1024
+_HOLDINGS = set(Holdings.model_fields)
+
+
+async def reconcile(runtime: Runtime, key: Key) -> float | None:
+    if await remake.step(runtime, key):
+        return None
+    runtime.watches.release(key)
+    resource = runtime.resources.get(key.namespace, key.name)
+    if resource is None or not names.parent_of(key.name):
+        return None
+    while True:
+        if owed := receipts.removal(resource.annotations, resource.status):
+            resource = await runtime.resources.annotate(resource, owed)
+        root = runtime.root_of(resource)
+        if root is None:
+            runtime.wake_stack(key.namespace, names.root_of(key.name))
+            return None
+        parent = runtime.stacks.get(key.namespace, names.parent_of(key.name))
+        above = runtime.above(key.namespace, key.name)
+        sheet = Worksheet(resource, situation.situation_of(resource, above, parent), runtime.now())
+        decision = await _work(runtime, ResourceHost(runtime, root, key.name), sheet)
+        resource_status.close(sheet)
+        if sheet.notices or sheet.status != resource.status:
+            resource = await runtime.publish(
+                runtime.resources, resource, sheet.status, sheet.notices
+            )
+        if isinstance(decision, Rest):
+            break
+    if owed := receipts.removal(resource.annotations, resource.status) | _copy(resource):
+        await runtime.resources.annotate(resource, owed)
+    return runtime.seconds_until(decision.until)
+
+
+async def _work(runtime: Runtime, host: ResourceHost, sheet: Worksheet) -> Rest | Store:
+    target: Payload | Unreadable
+
+    def identify(incarnation: int) -> Identity:
+        if isinstance(target, Unreadable):
+            raise target
+        kind = runtime.catalog[sheet.target.type]
+        return kind.identify(sheet.resource, sheet.target, target.properties, incarnation)
+
+    machine = Machine(sheet, identify)
+    answers.take_answers(machine)
+    await _take_signals(runtime, host, sheet)
+    decision: Rest | Store = Rest()
+    if sheet.status.work or not sheet.resource.acknowledged:
+        try:
+            target = await host.payload(sheet.target)
+        except Unreadable as error:
+            target = error  # Most orders can do without it.
+        try:
+            decision = await _advance(runtime, host, machine)
+        except Unreadable as error:
+            machine.fail_order(str(error))
+    if sheet.halted:
+        call = await host.call(sheet.resource, sheet.halted)
+        await runtime.catalog[call.definition.type].halt(call)
+    if sheet.status.work is None:
+        decision = Rest(await drift.tend(runtime, host, sheet))
+    return decision
+
+
+async def _advance(runtime: Runtime, host: ResourceHost, machine: Machine) -> Rest | Store:
+    while isinstance(decision := machine.advance(), Ask):
+        outcome = await calls.carry_out(runtime, host, machine.sheet, decision)
+        if rest := reactions.absorb(machine, decision, outcome):
+            return rest
+    return decision
+
+
+async def _take_signals(runtime: Runtime, host: ResourceHost, sheet: Worksheet) -> None:
+    for key, text in sorted(sheet.resource.annotations.items()):
+        if not key.startswith(names.SIGNAL_PREFIX) and key != names.REPLY:
+            continue
+        if (current := sheet.status.current) is None:
+            answers.refuse(sheet, key, "the resource does not exist yet")
+            continue
+        call = await host.call(sheet.resource, current)
+        answer = await runtime.catalog[call.definition.type].receive(call, key, text)
+        if isinstance(answer, Refusal):
+            answers.refuse(sheet, key, answer.reason)
+        else:
+            sheet.take(key)
+            holdings.learn(current, answer)
+
+
+def _copy(resource: StackResource) -> dict[str, str | None]:
+    """The annotation that keeps what cannot be observed again, should the status be lost."""
+    status, stored = resource.status, resource.annotations.get(names.FACTS)
+    if not status.instances or not (stored or holdings.needs_copy(status)):
+        return {}
+    text = status.model_dump_json(include=_HOLDINGS, by_alias=True, exclude_defaults=True)
+    if len(text) > _LARGEST_COPY:
+        fewer = _HOLDINGS - {"retired", "former"}
+        text = status.model_dump_json(include=fewer, by_alias=True, exclude_defaults=True)
+    return {} if text == stored or len(text) > _LARGEST_COPY else {names.FACTS: text}

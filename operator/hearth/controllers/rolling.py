@@ -1,0 +1,146 @@
+"""A forward pass over a group's members, batch by batch."""
+
+from hearth.api import names
+from hearth.api.orders import Verb
+from hearth.api.resource import StackResource
+from hearth.api.stack import Stack, Traversal
+from hearth.api.states import Fault
+from hearth.controllers import definitions
+from hearth.controllers.definitions import Compiled
+from hearth.controllers.forward import ForwardRun
+from hearth.controllers.queue import STACK, Key
+from hearth.controllers.run import Give, Visit
+from hearth.controllers.runtime import Runtime
+from hearth.engine import dispatch, holdings, rolling
+from hearth.engine.dispatch import Standing
+from hearth.engine.graphs import Chore
+from hearth.template import Template
+
+
+class RollingRun(ForwardRun):
+    def __init__(
+        self, runtime: Runtime, root: Stack, stack: Stack, traversal: Traversal, compiled: Compiled
+    ) -> None:
+        super().__init__(runtime, root, stack, traversal, compiled)
+        assert compiled.template.rolling is not None
+        self._stack, self._policy = stack, compiled.template.rolling
+        self._held: dict[str, None] = {}
+        self._spares: Template | None = None
+        self.batch: dict[str, None] = {}
+        """The members that have been let through and are not done."""
+
+    def template_for(self, name: str) -> Template:
+        return self.template if name in self.template.nodes or not self._spares else self._spares
+
+    async def visit(self, chore: Chore, resource: StackResource | None) -> Visit:
+        name = chore.resource
+        cleaning = resource is not None and self._ordered(resource, Verb.CLEAN)
+        if cleaning:
+            visit: Visit = dispatch.standing(resource, self.mandate, Verb.CLEAN)
+        else:
+            visit = await super().visit(chore, resource)
+        if visit is Standing.WORKING:
+            self.batch[name] = None  # After a restart, this is how the batch is found again.
+        elif isinstance(visit, Give) and name not in self.batch and self._disturbs(visit):
+            self._held[name] = None
+            return Standing.BUSY
+        elif visit is Standing.DONE and resource and not cleaning and self._policy.max_batch_size:
+            # A batch's predecessors go with it, so that the group never doubles.
+            current = resource.status.current
+            spent = [each.incarnation for each in resource.status.retired]
+            spent += [current.incarnation] if current and current.uncommitted else []
+            if spent and self._ordered(resource, Verb.APPLY):
+                self.batch[name] = None
+                return self.reorder(Verb.CLEAN, resource, incarnations=spent)
+        if visit is Standing.DONE:
+            self._held.pop(name, None)
+            if name in self.batch:
+                del self.batch[name]
+                self._note_end()
+        return visit
+
+    def _ordered(self, resource: StackResource, verb: Verb) -> bool:
+        order = resource.spec.order
+        return order.verb is verb and order.traversal == self.mandate
+
+    def _disturbs(self, give: Give) -> bool:
+        current = give.resource.status.current if give.resource else None
+        if current is None or give.spec.order.revisit or not holdings.settled(current):
+            return True
+        return current.definition.digest != give.spec.definition.digest
+
+    def _groups(self) -> list[str]:
+        """The groups that roll as one with this, itself included."""
+        if not self._policy.pool:
+            return [self.name]
+        siblings = self.runtime.resources.children(self.namespace, names.parent_of(self.name))
+        return [each.name for each in siblings if each.spec.policy.pool == self._policy.pool]
+
+    @property
+    def _ends(self) -> dict[str, float]:
+        """When each group's last batch ended, in this traversal."""
+        memo = self.runtime.memo(Key(STACK, self.namespace, self.root.name))
+        if memo.get("batches", ("",))[0] != self.mandate.id:
+            memo["batches"] = self.mandate.id, {}
+        ends: dict[str, float] = memo["batches"][1]
+        return ends
+
+    def _note_end(self) -> None:
+        self._ends[self.name] = self.runtime.now()
+        if not self.batch:
+            for group in self._groups():
+                self.runtime.wake_stack(self.namespace, group)
+
+    async def advance(self) -> Fault | None:
+        fault = await super().advance()
+        if fault is None and self._held and not self.batch and not self.more:
+            reason = await self._release()
+            self.reasons = {Chore(next(iter(self._held))): reason} if reason else {}
+        return fault
+
+    async def _release(self) -> str:
+        """Let the next batch through, or say why not."""
+        runtime, groups, now = self.runtime, self._groups(), self.runtime.now()
+        key, members = Key(STACK, self.namespace, self.name), []
+        for group in groups:
+            members += runtime.resources.children(self.namespace, group)
+            runtime.followers.setdefault((self.namespace, group), {})[key] = None
+            run = runtime.runs.get((self.namespace, group))
+            if isinstance(run, RollingRun) and run.batch and run.mandate.id == self.mandate.id:
+                return f"a batch of {group}, in the same pool, has to end first"
+        for each in members:
+            if rolling.changing(each, self.mandate.id):
+                return f"{each.name} has to finish first"
+        others = sum(names.parent_of(each.name) != self.name for each in members)
+        batch = rolling.next_batch(
+            self._policy,
+            {name: self.resource(name) for name in self._held},
+            serving=sum(map(rolling.in_service, members)),
+            size=len(self.template.nodes) + others,
+            spared=self._spares is not None,
+        )
+        ends = [self._ends[each] for each in groups if each in self._ends]
+        if not ends and any(each.spec.order.traversal.id == self.mandate.id for each in members):
+            ends = [
+                self._ends.setdefault(self.name, now)
+            ]  # After a restart, the pause starts over.
+        if ends and now < max(ends) + batch.pause:
+            self.wake_at = max(ends) + batch.pause
+            return f"the group pauses for {batch.pause:g}s between batches"
+        if batch.spares:
+            await self._add_spares(batch.spares)
+        for name in batch.members:
+            del self._held[name]
+            self.batch[name] = None
+            self.touch(name)
+        return batch.obstacle
+
+    async def _add_spares(self, count: int) -> None:
+        """They are not part of the template, so cleanup removes them."""
+        larger = await definitions.compile_nested(
+            self.runtime, self.root, self._stack, spares=count
+        )
+        self._spares = larger.template
+        for name in (each for each in larger.template.nodes if each not in self.template.nodes):
+            self.batch[name] = None
+            self.walk.add(Chore(name))

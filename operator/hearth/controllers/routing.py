@@ -1,0 +1,67 @@
+"""Who has to be woken when a Stack or a StackResource changes."""
+
+from hearth.api import names
+from hearth.api.resource import StackResource
+from hearth.api.stack import Stack
+from hearth.controllers import remake
+from hearth.controllers.queue import RESOURCE, STACK, Key
+from hearth.controllers.runtime import Runtime
+from hearth.engine import situation, stack_status
+
+
+def resource_changed(
+    runtime: Runtime, old: StackResource | None, new: StackResource | None
+) -> None:
+    subject = new or old
+    assert subject is not None
+    namespace, name, parent = subject.namespace, subject.name, names.parent_of(subject.name)
+    key, root = Key(RESOURCE, namespace, name), (namespace, names.root_of(name))
+    if old and not new:
+        runtime.memos.pop(key, None)
+        remake.notice_loss(runtime, key, old)
+    runtime.queue.add(key)
+    # An order that is not acknowledged yet is no news to the Stack that gave it.
+    if (run := runtime.runs.get((namespace, parent))) and (new is None or new.acknowledged):
+        run.touch(subject.spec.resource)
+        runtime.wake_stack(namespace, parent)
+    if new and stack_status.notable(new):
+        runtime.notable.setdefault(root, {})[name] = None
+    elif name in runtime.notable.get(root, ()):
+        del runtime.notable[root][name]
+        if not runtime.notable[root]:
+            del runtime.notable[root]
+    if any(each and stack_status.notable(each) for each in (old, new)):
+        for stack in names.ancestors_of(name):
+            runtime.wake_stack(namespace, stack)
+    for followed in (name, parent):
+        for follower in runtime.followers.pop((namespace, followed), ()):
+            runtime.queue.add(follower)
+
+
+def stack_changed(runtime: Runtime, old: Stack | None, new: Stack | None) -> None:
+    subject = new or old
+    assert subject is not None
+    namespace, name = subject.namespace, subject.name
+    key = Key(STACK, namespace, name)
+    if old and not new:
+        # Unless it finished its deletion, it may have left state Secrets with finalizers.
+        runtime.memos[key] = {"secrets": old.status.state != "DELETE_COMPLETE"}
+        remake.notice_loss(runtime, key, old)
+    runtime.queue.add(key)
+    if parent := names.parent_of(name):
+        runtime.queue.add(Key(RESOURCE, namespace, name))
+        runtime.wake_stack(namespace, parent)
+    everyone = old is None or new is None or _terms(old) != _terms(new)
+    if not everyone and old and new and situation.signature(old) == situation.signature(new):
+        return
+    for each in runtime.resources.below(namespace, name):
+        if everyone or each.result is None or each.status.symptom or each.deleting:
+            runtime.queue.add(Key(RESOURCE, namespace, each.name))
+    for child in runtime.stacks.below(namespace, name):
+        if everyone or child.status.running or child.status.ledger.failure or child.deleting:
+            runtime.wake_stack(namespace, child.name)
+
+
+def _terms(stack: Stack) -> tuple[object, ...]:
+    """What every resource below depends on, even at rest."""
+    return stack.metadata.uid, stack.spec.service_account_name, stack.spec.drift_policy

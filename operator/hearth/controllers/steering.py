@@ -1,0 +1,170 @@
+"""Decides which traversal a Stack should be running, and gets it ready."""
+
+from hearth.api import names
+from hearth.api.stack import Phase, Stack, Wait
+from hearth.api.states import Action, Cause
+from hearth.controllers import definitions, family
+from hearth.controllers.definitions import Compiled, SourceMissing
+from hearth.controllers.queue import STACK, Key
+from hearth.controllers.runtime import Runtime
+from hearth.engine import actions, situation
+from hearth.engine.lifecycle import Lifecycle, abandoned
+from hearth.engine.notices import clip
+from hearth.engine.reactions import FORBIDDEN_GRACE
+from hearth.kube.api import NAMESPACES
+from hearth.kube.errors import Forbidden
+from hearth.template import TemplateError
+
+MOST_RESOURCES = 20_000
+
+
+async def steer_root(runtime: Runtime, life: Lifecycle) -> None:
+    stack, status, ledger = life.stack, life.status, life.ledger
+    floor = 0
+    if status.traversal is None or ledger.shard != runtime.shard:
+        floor = await family.claim(runtime, life)
+    before = status.traversal
+    if before is None or before.generation != stack.metadata.generation or _newly_deleted(life):
+        if (stack.spec.suspend or ledger.suspended) and not stack.deleting:
+            await _read_definition(runtime, life)
+        why = (
+            "the Stack was deleted" if stack.deleting else f"generation {stack.metadata.generation}"
+        )
+        actions.follow_spec(life, why, floor=floor)
+        life.traversal.abandon |= family.orphaned_on_purpose(runtime, stack)
+    elif stack.deleting:
+        if abandoned(stack) and not before.abandon and status.state != "DELETE_COMPLETE":
+            actions.follow_spec(life, "the Stack is to be abandoned")
+    elif before.phase is not Phase.PREPARING and definitions.sources_moved(runtime, stack):
+        wanted = ledger.wanted
+        await _read_definition(runtime, life)
+        if ledger.wanted != wanted and not stack.spec.suspend:
+            actions.follow_spec(life, "the content of a source changed")
+    actions.take_signals(life)
+    if stack.deleting and status.state != "DELETE_COMPLETE":
+        _heed_namespace(runtime, life)
+    _heed_deadline(life)
+
+
+def _newly_deleted(life: Lifecycle) -> bool:
+    return life.stack.deleting and life.traversal.action is not Action.DELETE
+
+
+async def _read_definition(runtime: Runtime, life: Lifecycle) -> None:
+    """Bring `ledger.wanted` up to date if possible; a traversal will report it if not."""
+    try:
+        await _record(runtime, life)
+    except (SourceMissing, Forbidden):
+        if life.status.observed_generation != life.stack.metadata.generation:
+            life.ledger.wanted = ""
+    except TemplateError:
+        life.ledger.wanted = ""
+
+
+async def _record(runtime: Runtime, life: Lifecycle) -> None:
+    ledger = life.ledger
+    content, versions = await definitions.gather(runtime, life.stack)
+    known = [ledger.wanted, ledger.applied]
+    ledger.wanted = await definitions.record(runtime, life.stack, content, known)
+    ledger.sources = versions
+
+
+def _heed_namespace(runtime: Runtime, life: Lifecycle) -> None:
+    stack = life.stack
+    key = Key(STACK, stack.namespace, stack.name)
+    namespace = runtime.watches.follow_one(
+        key, runtime.api, NAMESPACES, "", stack.namespace
+    ).cached()
+    if namespace and namespace["metadata"].get("deletionTimestamp"):
+        if not life.status.running:
+            actions.follow_spec(life, "the namespace is terminating")
+        if not life.traversal.hurried:
+            life.hurry()
+
+
+def _heed_deadline(life: Lifecycle) -> None:
+    traversal = life.traversal
+    if not traversal.running or traversal.deadline is None or life.now < traversal.deadline:
+        return
+    if traversal.hurried:
+        life.complete()
+        return
+    waits = "".join(f"; {each.resource}: {each.reason}" for each in life.status.waiting_on[:3])
+    life.abort_work(Cause.TIMED_OUT)
+    life.fail(Cause.TIMED_OUT, f"timed out after {life.stack.spec.timeout}{waits}")
+
+
+def steer_child(runtime: Runtime, life: Lifecycle, root: Stack) -> bool:
+    """Returns whether the child may go on: it holds still while its parent has moved elsewhere."""
+    stack, order, before = life.stack, life.stack.spec.parent, life.status.traversal
+    assert order is not None
+    parent = runtime.stacks.get(stack.namespace, names.parent_of(stack.name))
+    abort = situation.abort_of(before.parent_number, parent) if before else None
+    if before and (abort or (order.abort and order.key == before.order)):
+        if before.running or life.ledger.failure:
+            life.abort_work(abort.cause if abort else Cause.CANCELLED)
+        if before.running:
+            life.fail(life.ledger.aborted_by, abort.message if abort else "its parent stopped it")
+    if before is None or before.order != order.key:
+        inherited = order.traversal.model_dump(exclude={"action", "number"})
+        below = runtime.resources.children(stack.namespace, stack.name) if before is None else []
+        life.begin(
+            order.action,
+            f"for traversal {order.traversal.epoch} of {root.name}",
+            floor=max((each.spec.order.traversal.number for each in below), default=0),
+            order=order.key,
+            parent_number=order.traversal.number,
+            **inherited,
+        )
+    life.traversal.generation = stack.metadata.generation
+    actions.take_signals(life)
+    live = situation.is_live(order.traversal, parent, root) and not order.abort
+    if life.status.running and not live and not root.status.running:
+        life.fail(Cause.CANCELLED, "the traversal of its root has ended")
+    return live
+
+
+async def prepare(runtime: Runtime, life: Lifecycle, root: Stack) -> Compiled | float | None:
+    """Compile what a new traversal is to apply. If that has to wait, says when to try again."""
+    stack, ledger = life.stack, life.ledger
+    if order := stack.spec.parent:
+        compiled = await definitions.compile_nested(runtime, root, stack)
+        family_size = len(runtime.resources.below(root.namespace, root.name))
+        own = len(runtime.resources.children(stack.namespace, stack.name))
+        if family_size - own + len(compiled.template.nodes) > MOST_RESOURCES:
+            message = (
+                f"{stack.name}: there would be over {MOST_RESOURCES:,} resources under one root"
+            )
+            life.fail(Cause.INVALID_TEMPLATE, message)
+            return None
+        life.set_out(order.traversal.definition)
+        return compiled
+    try:
+        await _record(runtime, life)
+    except SourceMissing as missing:
+        wait(life, str(missing))
+        return None
+    except Forbidden as error:
+        memo = runtime.memo(Key(STACK, stack.namespace, stack.name))
+        if memo.get("forbidden", ("",))[0] != life.traversal.id:
+            memo["forbidden"] = life.traversal.id, life.now
+        if life.now < memo["forbidden"][1] + FORBIDDEN_GRACE:
+            wait(life, error.advice())
+            return life.now + 0.5
+        life.fail(Cause.FORBIDDEN, error.advice())
+        return None
+    compiled = await definitions.compile_root(runtime, stack, ledger.wanted)
+    if compiled.template.immutable_parameters and ledger.applied not in ("", ledger.wanted):
+        previous = await definitions.compile_root(runtime, stack, ledger.applied)
+        compiled.template.check_immutable(previous.template)
+    for warning in compiled.template.warnings[:5]:
+        life.notify("TemplateWarning", str(warning), warning=True)
+    life.set_out(ledger.wanted)
+    return compiled
+
+
+def wait(life: Lifecycle, reason: str) -> None:
+    since = life.traversal.started_at
+    life.status.waiting_on = [
+        Wait(resource=life.stack.name, reason=clip(reason, 1024), since=since)
+    ]

@@ -1,0 +1,162 @@
+"""What starts, redirects or stops a root Stack's traversal: its spec and its annotations."""
+
+import re
+from collections.abc import Callable
+
+from hearth.api import names
+from hearth.api.stack import Phase
+from hearth.api.states import Action, Cause
+from hearth.engine import hooks
+from hearth.engine.lifecycle import Lifecycle, abandoned
+
+MOST_SNAPSHOTS = 10
+_VALID = "cancel, rollback, abort, retry, check, converge, snapshot:NAME, restore:NAME, forget:NAME"
+_KNOWN = (names.ACTION, names.HOOKS, names.ABANDON)
+_OWN = (names.RECEIPT, names.OWNER, names.ADOPTED)
+
+
+def follow_spec(life: Lifecycle, why: str, *, floor: int = 0, converge: bool = False) -> None:
+    """Start the traversal that the spec calls for."""
+    stack, ledger = life.stack, life.ledger
+    if stack.deleting:
+        before = life.status.traversal
+        orphaning = "orphan" in stack.metadata.finalizers or (before is not None and before.abandon)
+        life.begin(Action.DELETE, why, floor=floor, abandon=abandoned(stack) or orphaning)
+    elif stack.spec.suspend:
+        life.begin(Action.SUSPEND, why, floor=floor)
+    elif (
+        ledger.suspended
+        and not (ledger.fault or converge)
+        and ledger.wanted == ledger.applied != ""
+    ):
+        life.begin(Action.RESUME, why, floor=floor)
+    else:
+        first = not (ledger.latest or ledger.inherited)
+        life.begin(Action.CREATE if first else Action.UPDATE, why, floor=floor, converge=converge)
+
+
+def take_signals(life: Lifecycle) -> None:
+    annotations = life.stack.annotations
+    refusals = {}
+    for key in annotations:
+        ours = key.startswith((f"{names.GROUP}/", names.SIGNAL_PREFIX))
+        if ours and key not in _KNOWN + _OWN:
+            refusals[key] = f"{key}: not for a Stack; valid: {', '.join(_KNOWN)}"
+    if mistake := hooks.breakpoint_mistake(annotations, on_stack=True):
+        refusals[names.HOOKS] = mistake
+    if annotations.get(names.ABANDON, "true").strip().lower() not in ("true", "false"):
+        refusals[names.ABANDON] = f"{names.ABANDON}: valid values: true, false"
+    if (action := annotations.get(names.ACTION)) is not None:
+        life.take(names.ACTION)
+        if why := _act(life, action.strip()):
+            refusals[names.ACTION] = f"{names.ACTION}={action[:100]}: {why}"
+    for key, why in refusals.items():
+        life.take(key)
+        life.notify("SignalRefused", why, warning=True)
+
+
+def _act(life: Lifecycle, action: str) -> str | None:
+    """Carry out an action, or say why it is refused."""
+    verb, colon, name = action.partition(":")
+    if not (verb in _NAMED if colon else verb in _PLAIN):
+        return f"no such action; valid: {_VALID}"
+    if not life.is_root:
+        return f"this Stack is nested; send it to {names.root_of(life.stack.name)}"
+    if life.stack.deleting and verb not in ("cancel", "abort", "retry"):
+        return "the Stack is being deleted; valid now: cancel, abort, retry"
+    if life.stack.spec.suspend and verb in ("rollback", "converge", "restore"):
+        return "the Stack is suspended; set spec.suspend to false first"
+    if life.status.running and verb in ("check", "snapshot"):
+        return f"{life.status.state}; wait for it to end, or cancel it"
+    return _NAMED[verb](life, name.strip()) if colon else _PLAIN[verb](life)
+
+
+def _cancel(life: Lifecycle) -> str | None:
+    if not life.status.running:
+        return "no traversal is running"
+    life.fail(Cause.CANCELLED, "cancelled; work under way runs its course", may_roll_back=False)
+    return None
+
+
+def _abort(life: Lifecycle) -> str | None:
+    if life.status.running:
+        life.fail(Cause.CANCELLED, "aborted; work under way was stopped", may_roll_back=False)
+    elif life.ledger.failure is None or life.ledger.aborted_through == life.traversal.number:
+        return "no work is under way"
+    life.abort_work()
+    return None
+
+
+def _rollback(life: Lifecycle) -> str | None:
+    traversal, running = life.traversal, life.status.running
+    changing = running and traversal.action.applies_definition
+    if changing and traversal.phase is Phase.CLEANUP and traversal.action is not Action.ROLLBACK:
+        return "the traversal has committed and is only cleaning up; apply the earlier spec instead"
+    if not changing and life.ledger.fault is None:
+        return "the last definition that completed is in place already"
+    if not life.can_roll_back:
+        return "the earlier definitions were lost with the status, so there is none to return to"
+    if running and traversal.action is not Action.ROLLBACK:
+        life.fail(Cause.CANCELLED, "cancelled for a rollback", may_roll_back=False)
+    life.roll_back("a rollback was asked for")
+    return None
+
+
+def _retry(life: Lifecycle) -> None:
+    follow_spec(life, "a retry was asked for")
+
+
+def _converge(life: Lifecycle) -> None:
+    follow_spec(life, "converge was asked for", converge=True)
+
+
+def _check(life: Lifecycle) -> None:
+    life.begin(Action.CHECK, "a check was asked for")
+
+
+def _snapshot(life: Lifecycle, name: str) -> str | None:
+    if not re.fullmatch(r"[A-Za-z0-9]([-._A-Za-z0-9]{0,61}[A-Za-z0-9])?", name):
+        return "a snapshot's name is 1 to 63 letters, digits, dots, dashes and underscores"
+    rolled_back = life.status.state == "ROLLBACK_COMPLETE"
+    if not life.ledger.applied or (life.ledger.fault and not rolled_back):
+        return "no complete definition is in place; retry or roll back first"
+    if len({each.name for each in life.status.snapshots} | {name}) > MOST_SNAPSHOTS:
+        return f"a Stack keeps at most {MOST_SNAPSHOTS} snapshots; drop one with forget:NAME"
+    life.begin(Action.SNAPSHOT, f"snapshot {name} was asked for", snapshot=name)
+    return None
+
+
+def _no_snapshot(life: Lifecycle) -> str:
+    return f"no such snapshot; valid: {', '.join(s.name for s in life.status.snapshots) or 'none'}"
+
+
+def _restore(life: Lifecycle, name: str) -> str | None:
+    for each in life.status.snapshots:
+        if each.name == name:
+            why = f"a return to snapshot {name} was asked for"
+            life.begin(Action.RESTORE, why, snapshot=name)
+            life.set_out(each.definition)
+            return None
+    return _no_snapshot(life)
+
+
+def _forget(life: Lifecycle, name: str) -> str | None:
+    kept = [each for each in life.status.snapshots if each.name != name]
+    if len(kept) == len(life.status.snapshots):
+        return _no_snapshot(life)
+    if life.status.running and life.traversal.snapshot == name:
+        return "the running traversal is using that snapshot"
+    life.status.snapshots = kept
+    life.notify("SnapshotForgotten", f"snapshot {name} was dropped")
+    return None
+
+
+_PLAIN: dict[str, Callable[[Lifecycle], str | None]] = {
+    "cancel": _cancel,
+    "abort": _abort,
+    "rollback": _rollback,
+    "retry": _retry,
+    "converge": _converge,
+    "check": _check,
+}
+_NAMED = {"snapshot": _snapshot, "restore": _restore, "forget": _forget}

@@ -1,0 +1,61 @@
+"""The one place where conditions are set."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from hearth.api.base import STORED_FORMAT
+from hearth.api.states import Ailment, Condition, ConditionType, Fault, Status, camel
+from hearth.engine.notices import clip
+
+MESSAGE_LIMIT = 2048
+
+
+def moment(now: float) -> datetime:
+    return datetime.fromtimestamp(int(now), UTC)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What the conditions are to say."""
+
+    ready: bool
+    message: str
+    reconciling: bool = False
+    fault: Fault | None = None
+    hooks: str = ""
+    ailment: tuple[Ailment, str] | None = None
+
+
+def set_conditions(status: Status, summary: Summary, generation: int, now: float) -> None:
+    state = camel(status.state)
+    fault = None if summary.reconciling else summary.fault
+    truths: dict[ConditionType, tuple[str, str] | None] = {
+        ConditionType.READY: (state, summary.message) if summary.ready else None,
+        ConditionType.RECONCILING: (state, summary.message) if summary.reconciling else None,
+        ConditionType.STALLED: (fault.cause, fault.message) if fault else None,
+        ConditionType.HOOK_PENDING: ("HookPending", summary.hooks) if summary.hooks else None,
+        ConditionType.DEGRADED: summary.ailment,
+    }
+    conditions = []
+    for kind, truth in truths.items():
+        before = status.condition(kind)
+        if truth is None and before is None and kind is not ConditionType.READY:
+            continue
+        reason, message = truth or (state, summary.message if kind is ConditionType.READY else "")
+        value = "True" if truth else "False"
+        unchanged = before is not None and before.status == value
+        conditions.append(
+            Condition(
+                type=kind.value,
+                status=value,
+                reason=str(reason),
+                message=clip(message, MESSAGE_LIMIT),
+                observed_generation=generation,
+                last_transition_time=before.last_transition_time
+                if before and unchanged
+                else moment(now),
+            )
+        )
+    status.conditions = conditions
+    status.observed_generation = generation
+    status.format = STORED_FORMAT

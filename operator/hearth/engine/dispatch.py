@@ -1,0 +1,74 @@
+"""What a traversal makes of one StackResource: done, to be waited for, or to be given an order."""
+
+from enum import Enum, auto
+
+from hearth.api import names
+from hearth.api.orders import Definition, Mandate, Policy, Verb
+from hearth.api.resource import StackResource
+from hearth.api.states import Progress
+from hearth.engine import holdings
+
+_FLAGS = (names.MARK_UNHEALTHY, names.CEDED, names.RESIZE)
+
+
+class Standing(Enum):
+    FREE = auto()
+    """It can be given an order."""
+    BUSY = auto()
+    """Earlier work has to run its course first."""
+    WORKING = auto()
+    DONE = auto()
+    FAILED = auto()
+
+
+def standing(
+    resource: StackResource | None,
+    mandate: Mandate,
+    verb: Verb,
+    *,
+    incarnation: int | None = None,
+    impatient: bool = False,
+) -> Standing:
+    if resource is None:
+        return Standing.FREE
+    order, result, work = resource.spec.order, resource.result, resource.status.work
+    this_traversal = (order.traversal.id, order.traversal.number) == (mandate.id, mandate.number)
+    this_chore = order.verb is verb and (incarnation is None or incarnation in order.incarnations)
+    if this_traversal and result and result.outcome is Progress.FAILED:
+        return Standing.FAILED
+    if this_traversal and this_chore:
+        if result is None:
+            return Standing.WORKING
+        return Standing.DONE if result.outcome is Progress.COMPLETE else Standing.FREE
+    # An order that is not acknowledged may have had an effect that nothing records yet.
+    if not resource.acknowledged:
+        return Standing.BUSY
+    if work and (this_traversal or (work.patient and not impatient)):
+        return Standing.BUSY
+    return Standing.FREE
+
+
+def flagged(resource: StackResource) -> bool:
+    """Whether someone has asked for the next update to look at this resource."""
+    return any(flag in resource.annotations for flag in _FLAGS)
+
+
+def at_ease(resource: StackResource) -> bool:
+    """Whether its last order completed, and left nothing unfinished or in doubt."""
+    current, result = resource.status.current, resource.result
+    complete = result is not None and result.outcome is Progress.COMPLETE
+    return complete and current is not None and holdings.settled(current)
+
+
+def unchanged(
+    resource: StackResource, definition: Definition, policy: Policy, requires: list[str]
+) -> bool:
+    """Whether an update can pass this resource by, at no cost."""
+    current, spec = resource.status.current, resource.spec
+    return (
+        current is not None
+        and at_ease(resource)
+        and current.definition.digest == spec.definition.digest == definition.digest
+        and (current.requires, current.retain) == (requires, policy.retain)
+        and spec.policy == policy
+    )

@@ -1,0 +1,71 @@
+"""The graphs that need no template, built from what the StackResources have recorded."""
+
+import sys
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from hearth.api.resource import Instance, StackResource
+from hearth.api.states import Action
+
+
+@dataclass(frozen=True)
+class Chore:
+    """One node of a walk: a resource, or one of the things that it stands for."""
+
+    resource: str
+    incarnation: int | None = None
+
+
+def cleanup_graph(
+    resources: Iterable[StackResource], wanted: Collection[str]
+) -> dict[Chore, list[Chore]]:
+    """What to remove, and for each what must be gone first.
+
+    A chore without an incarnation removes a whole resource that is no longer wanted. One with an
+    incarnation removes a predecessor, or commits a nested stack.
+    """
+    before: dict[Chore, list[Chore]] = {}
+    made: dict[str, list[tuple[int, Chore]]] = {}
+    users: list[tuple[Chore, list[str], int]] = []
+
+    def add(chore: Chore, instance: Instance | None, requires: list[str], horizon: int) -> None:
+        before[chore] = []
+        made.setdefault(chore.resource, []).append((instance.created_in if instance else 0, chore))
+        users.append((chore, requires, horizon))
+
+    for each in resources:
+        name, status = each.spec.resource, each.status
+        current = status.current
+        for retired in status.retired:
+            add(Chore(name, retired.incarnation), retired, retired.requires, retired.used_through)
+        if name not in wanted:
+            # Work that is still under way may make it use what its last order named.
+            unsettled = each.spec.requires if current is None or each.result is None else []
+            add(
+                Chore(name), current, unsettled + (current.requires if current else []), sys.maxsize
+            )
+        elif current and current.uncommitted:
+            add(Chore(name, current.incarnation), current, current.requires, sys.maxsize)
+    for user, requires, horizon in users:
+        for required in requires:
+            for created_in, chore in made.get(required, ()):
+                # A predecessor never used what was made after it was replaced.
+                if created_in <= horizon:
+                    before[chore].append(user)
+    return before
+
+
+def standing_graph(resources: Iterable[StackResource], action: Action) -> dict[Chore, list[Chore]]:
+    """The order in which to check, suspend, resume or snapshot what exists."""
+    requires = {
+        each.spec.resource: (each.status.current or each.spec).requires
+        for each in resources
+        if each.status.current or each.result is None
+    }
+    before: dict[Chore, list[Chore]] = {Chore(name): [] for name in requires}
+    if action is not Action.CHECK:
+        for name, required in requires.items():
+            for other in (each for each in required if each in requires):
+                first, then = (name, other) if action is Action.SUSPEND else (other, name)
+                before[Chore(then)].append(Chore(first))
+    return before

@@ -1,0 +1,131 @@
+"""Bookkeeping of the things that one resource stands for: current, retired and former."""
+
+from hearth.api.orders import Definition, Mandate
+from hearth.api.resource import Holdings, Instance
+from hearth.api.states import Hook
+from hearth.engine.outcomes import Identity, Learned
+
+
+def find(holdings: Holdings, incarnation: int | None) -> Instance | None:
+    everything = [*holdings.instances, *holdings.former]
+    return next((each for each in everything if each.incarnation == incarnation), None)
+
+
+def settled(instance: Instance) -> bool:
+    """Whether its definition is in place, with nothing unfinished or in doubt."""
+    unfinished = instance.pending or instance.owed or instance.suspect or instance.suspended
+    return instance.completed and instance.applied and not unfinished
+
+
+def learn(instance: Instance, learned: Learned) -> None:
+    for name in ("physical_id", "applied", "adopted", "durable", "finished", "uncommitted"):
+        if (value := getattr(learned, name)) is not None:
+            setattr(instance, name, value)
+    if learned.data:
+        merged = instance.data | learned.data
+        instance.data = {key: value for key, value in merged.items() if value is not None}
+
+
+def owe(instance: Instance, *hooks: Hook) -> None:
+    order = (Hook.VERIFY, Hook.POST_CREATE, Hook.POST_UPDATE)
+    instance.owed = [hook for hook in order if hook in hooks or hook in instance.owed]
+
+
+def _last_accepted(holdings: Holdings) -> int | None:
+    """The instance that a rejected `verify` would return to."""
+    if current := holdings.current:
+        return current.incarnation if current.completed else current.replaces
+    return holdings.former[-1].incarnation if holdings.former else None
+
+
+def _without(instances: list[Instance], unwanted: Instance) -> list[Instance]:
+    return [each for each in instances if each is not unwanted]
+
+
+def retire(holdings: Holdings, epoch: int) -> None:
+    if current := holdings.current:
+        current.used_through = max(current.used_through, epoch - 1)
+        holdings.retired.append(current)
+        holdings.current = None
+
+
+def admit(holdings: Holdings, target: Definition, identity: Identity, epoch: int) -> Instance:
+    """Record a new instance as current, before anything is made."""
+    replaces = _last_accepted(holdings)
+    retire(holdings, epoch)
+    holdings.current = Instance(
+        incarnation=holdings.incarnations,
+        identity=identity.key,
+        definition=target,
+        data=dict(identity.data),
+        traits=identity.traits,
+        created_in=epoch,
+        used_through=epoch,
+        replaces=replaces,
+        owed=[Hook.POST_CREATE],
+    )
+    if replaces is not None:
+        owe(holdings.current, Hook.VERIFY, Hook.POST_UPDATE)
+    holdings.incarnations += 1
+    return holdings.current
+
+
+def reinstate(holdings: Holdings, instance: Instance, epoch: int) -> None:
+    retire(holdings, epoch)
+    holdings.retired = _without(holdings.retired, instance)
+    holdings.former = _without(holdings.former, instance)
+    instance.condemned = False
+    holdings.current = instance
+
+
+def revive(holdings: Holdings, instance: Instance, epoch: int) -> None:
+    """Make a predecessor current again, as a change of its own."""
+    replaces = _last_accepted(holdings)
+    reinstate(holdings, instance, epoch)
+    instance.replaces = None if replaces == instance.incarnation else replaces
+    instance.suspect = True
+    owe(instance, Hook.POST_UPDATE, *([] if instance.replaces is None else [Hook.VERIFY]))
+
+
+def forget(holdings: Holdings, instance: Instance, epoch: int, *, remember: bool = False) -> None:
+    """Drop an instance that no longer exists, or never did."""
+    holdings.retired = _without(holdings.retired, instance)
+    if remember and instance.completed:
+        instance.used_through = max(instance.used_through, epoch - 1)
+        # The oldest is the one that the last good definition used; the newest undoes a `verify`.
+        holdings.former = [*holdings.former[:1], instance]
+    if holdings.current is instance:
+        holdings.current = None
+        predecessor = find(holdings, instance.replaces)
+        if not instance.completed and predecessor and predecessor in holdings.retired:
+            reinstate(holdings, predecessor, epoch)
+
+
+def predecessor_for(
+    holdings: Holdings, target: Definition, mandate: Mandate, *, returning: bool
+) -> Instance | None:
+    """The earlier instance to go back to, rather than changing the current one or making a copy."""
+    current = holdings.current
+    candidates = [each for each in holdings.retired if each.completed and not each.condemned]
+    candidates += [each for each in holdings.former if each.finished]
+    candidates.sort(key=lambda each: -each.incarnation)
+    usable = current is not None and current.completed
+    if current is None or not usable or current.definition.digest != target.digest:
+        for each in candidates:
+            if each.definition.digest == target.digest:
+                return each
+    if returning and (current is None or current.created_in > mandate.baseline):
+        for each in candidates:
+            if each.created_in <= mandate.baseline <= each.used_through:
+                same = current and usable and current.definition.digest == target.digest
+                return None if same else each
+    return None
+
+
+def needs_copy(holdings: Holdings) -> bool:
+    """Whether these holdings say more than the spec and the world could tell again."""
+    current = holdings.current
+    unusual = current and (
+        current.durable or current.finished or current.adopted or current.pending
+    )
+    return bool(holdings.incarnations > 1 or unusual)

@@ -1,0 +1,340 @@
+"""The state machine of one resource.
+
+An order becomes a queue of steps in `status.work`. `advance` runs the steps that only keep books,
+and stops at the first that needs the world, a person, or its intent to be stored first.
+"""
+
+from dataclasses import dataclass
+
+from hearth.api import names
+from hearth.api.orders import Verb
+from hearth.api.resource import (
+    Do,
+    Holdings,
+    Instance,
+    PendingHook,
+    Result,
+    Step,
+    TraversalReference,
+    Work,
+)
+from hearth.api.states import Action, Cause, Fault, Hook, Progress, state_of
+from hearth.engine import holdings, planning
+from hearth.engine.conditions import moment
+from hearth.engine.outcomes import Failed
+from hearth.engine.planning import Identify, Planner
+from hearth.engine.work import UNTOUCHED, Worksheet
+
+_READS = (Do.OBSERVE, Do.PREVIEW, Do.CHECK)
+_SIMPLE_ORDERS = {
+    Verb.CHECK: (Action.CHECK, Do.CHECK),
+    Verb.SUSPEND: (Action.SUSPEND, Do.SUSPEND),
+    Verb.RESUME: (Action.RESUME, Do.RESUME),
+    Verb.SNAPSHOT: (Action.SNAPSHOT, Do.SNAPSHOT),
+}
+
+
+@dataclass(frozen=True)
+class Ask:
+    """Have the instance's type carry out a step."""
+
+    do: Do
+    instance: Instance
+    token: str
+    release: bool = False
+    """For DELETE: let go of the thing instead."""
+
+
+@dataclass(frozen=True)
+class Store:
+    """Store the status before going on."""
+
+
+@dataclass(frozen=True)
+class Rest:
+    until: float | None = None
+
+
+class Machine:
+    def __init__(self, sheet: Worksheet, identify: Identify) -> None:
+        self.sheet, self._identify = sheet, identify
+        self.status, self.order = sheet.status, sheet.order
+
+    def planner(self) -> Planner:
+        sheet = self.sheet
+        return Planner(
+            held=self.status,
+            target=sheet.target,
+            policy=sheet.spec.policy,
+            order=self.order,
+            identify=self._identify,
+            marked=sheet.work.marked and sheet.mark is not None,
+            returning=sheet.returning,
+        )
+
+    def follow(self, plan: list[Step] | Failed) -> None:
+        """Replace the step under way with a plan, or fail for the lack of one."""
+        sheet = self.sheet
+        if isinstance(plan, Failed):
+            state = state_of(sheet.work.action, Progress.FAILED)
+            sheet.conclude(Progress.FAILED, state, plan.cause, plan.reason)
+        else:
+            sheet.next_step(*plan)
+
+    def advance(self) -> Ask | Store | Rest:
+        if self.status.order != self.order.serial:
+            self._take_order()
+        while work := self.status.work:
+            if not work.steps:
+                self._complete()
+            elif (decision := self._step(work, work.steps[0])) is not None:
+                return decision
+        return Rest()
+
+    def fail_order(self, reason: str) -> None:
+        """Give up an order that cannot even be read."""
+        if self.status.work:
+            self.sheet.interrupt()
+        self.status.order = self.order.serial
+        state = state_of(Action.UPDATE if self.status.current else Action.CREATE, Progress.FAILED)
+        self.sheet.conclude(Progress.FAILED, state, Cause.RESOURCE_FAILED, reason)
+
+    def _take_order(self) -> None:
+        sheet, status, order = self.sheet, self.status, self.order
+        if status.work:
+            sheet.interrupt()
+        lost = status.order == 0 and (order.serial > 1 or sheet.situation.restored)
+        lost = lost or (status.order == 0 and names.FACTS in sheet.resource.annotations)
+        status.order, status.attempts = order.serial, 1
+        status.traversal = TraversalReference(id=sheet.mandate.id)
+        status.symptom = None
+        if lost:
+            self._recover()
+        if sheet.situation.restored or (lost and not sheet.situation.live):
+            status.result = Result(outcome=Progress.STOPPED, state=UNTOUCHED)
+            return
+        status.former = [
+            each for each in status.former if each.used_through >= sheet.mandate.baseline
+        ]
+        action, steps = self._steps_for_order()
+        status.work = Work(
+            action=action,
+            steps=steps,
+            started_at=moment(sheet.now),
+            marked=sheet.mark is not None,
+            first_incarnation=status.incarnations,
+        )
+
+    def _recover(self) -> None:
+        """Rebuild the holdings of a resource whose status was lost."""
+        sheet, status = self.sheet, self.status
+        try:
+            held = Holdings.model_validate_json(sheet.resource.annotations.get(names.FACTS, ""))
+        except ValueError:
+            held = Holdings()
+            first = holdings.admit(held, sheet.spec.definition, self._identify(0), epoch=0)
+            first.requires, first.retain = sheet.spec.requires, sheet.spec.policy.retain
+            first.applied, first.completed, first.owed = True, True, []
+        status.current, status.retired, status.former = held.current, held.retired, held.former
+        status.incarnations = held.incarnations
+        for each in status.instances:
+            each.suspect = True
+
+    def _steps_for_order(self) -> tuple[Action, list[Step]]:
+        status, order, current = self.status, self.order, self.status.current
+        if order.verb is Verb.APPLY:
+            if order.traversal.action is Action.RESTORE:
+                return Action.RESTORE, [Step(do=Do.PLAN), Step(do=Do.RESTORE)]
+            made = status.former or any(each.completed for each in status.instances)
+            return Action.UPDATE if made else Action.CREATE, [Step(do=Do.PLAN)]
+        if order.verb is Verb.DELETE:
+            return Action.DELETE, planning.removal(current) if current else []
+        if order.verb is Verb.CLEAN:
+            doomed = [each for each in status.retired if each.incarnation in order.incarnations]
+            steps = [step for each in doomed for step in planning.removal(each)]
+            if current and current.incarnation in order.incarnations:
+                steps.append(Step(do=Do.COMMIT))
+            return Action.UPDATE if current else Action.DELETE, steps
+        action, do = _SIMPLE_ORDERS[order.verb]
+        return action, [Step(do=do)] if current else []
+
+    def _step(self, work: Work, step: Step) -> Ask | Store | Rest | None:
+        sheet, status, epoch = self.sheet, self.status, self.sheet.mandate.epoch
+        instance = sheet.instance_of(step)
+        if step.do is Do.HOOK:
+            return self._hook(work, step, instance)
+        if step.do is Do.PLAN:
+            self._plan()
+        elif step.do is Do.ADMIT:
+            self._leave_current()
+            target, identity = sheet.target, self._identify(status.incarnations)
+            admitted = holdings.admit(status, target, identity, epoch)
+            admitted.requires, admitted.retain = sheet.spec.requires, sheet.spec.policy.retain
+            sheet.next_step()
+        elif instance is None:
+            sheet.next_step()
+        elif step.do is Do.REVIVE:
+            self._leave_current()
+            holdings.revive(status, instance, epoch)
+            sheet.spend_mark()
+            sheet.next_step()
+        elif step.do is Do.ACCEPT:
+            instance.definition, instance.pending, instance.replaces = sheet.target, None, None
+            instance.completed, instance.applied, instance.suspect = True, True, False
+            sheet.next_step()
+        elif step.do is Do.FORGET:
+            # A rolling update cleans before the commit, and a rollback must not rerun a Job.
+            remember = self.order.verb is Verb.APPLY or instance.finished
+            remember = remember and not instance.condemned
+            if self.order.verb is Verb.DELETE:
+                instance.replaces = None  # Its predecessor has a turn of its own.
+            holdings.forget(status, instance, epoch, remember=remember)
+            if self.order.verb is Verb.CLEAN:
+                sheet.notify("PredecessorRemoved", f"{sheet.spec.type} {instance.physical_id}")
+            sheet.next_step()
+        else:
+            return self._ask(work, step, instance)
+        return None
+
+    def _plan(self) -> None:
+        sheet, current = self.sheet, self.status.current
+        if current:
+            if sheet.work.undo_to is None:
+                # Until the change is accepted, it may be using the old or the new ones.
+                current.requires = sorted({*current.requires, *sheet.spec.requires})
+                current.used_through = max(current.used_through, sheet.mandate.epoch - 1)
+            earlier_run = current.finished and current.created_in <= sheet.mandate.baseline
+            if sheet.returning and earlier_run and not current.pending:
+                current.definition = sheet.target  # Its result stands; it is never run again.
+        self.follow(self.planner().first_steps())
+
+    def _leave_current(self) -> None:
+        if current := self.status.current:
+            current.condemned = self.planner().condemned
+            current.retain |= self.sheet.spec.policy.retain
+
+    def _hook(self, work: Work, step: Step, instance: Instance | None) -> Rest | None:
+        sheet, status = self.sheet, self.status
+        assert step.hook is not None
+        fires = status.pending_hook is not None or self._fires(work, step.hook)
+        if not fires or sheet.situation.hurried:
+            self.pass_hook()
+        elif sheet.mark is not None and not work.marked:
+            sheet.withdraw(self._mark_fault())
+        elif not sheet.situation.live or sheet.situation.abort:
+            sheet.withdraw()
+        else:
+            work.patient = False
+            if status.pending_hook is None:
+                about = (
+                    "" if instance is None or step.hook is Hook.PRE_CREATE else instance.physical_id
+                )
+                token = self._token(step.hook, step.incarnation, length=16)
+                status.pending_hook = PendingHook(
+                    name=step.hook, token=token, since=moment(sheet.now), physical_id=about
+                )
+                resource = sheet.resource
+                work.waiting = (
+                    f"hook {step.hook} needs an answer: kubectl annotate -n {resource.namespace} "
+                    f"sr {resource.name} {names.APPROVE}={step.hook} (or {names.REJECT})"
+                )
+            return Rest()
+        return None
+
+    def _fires(self, work: Work, hook: Hook) -> bool:
+        sheet = self.sheet
+        if work.undo_to or sheet.mandate.abandon or hook in work.approved:
+            return False
+        if hook is Hook.VERIFY and sheet.returning:
+            return False
+        # Until the order is acknowledged a crash replays it, and it must go the same way.
+        late = sheet.situation.hooks if sheet.resource.acknowledged else ()
+        return hook in sheet.spec.policy.hooks or hook in self.order.hooks or hook in late
+
+    def pass_hook(self) -> None:
+        work, current = self.sheet.work, self.status.current
+        hook = work.steps[0].hook
+        if hook is Hook.PRE_CREATE or hook is Hook.PRE_UPDATE:
+            work.approved = sorted({*work.approved, hook})
+        elif current and not (work.undo_to and hook is Hook.POST_UPDATE):
+            # After an undo, what pre-update took out of service has still to be put back.
+            current.owed = [each for each in current.owed if each is not hook]
+        if self.status.pending_hook:
+            work.calls += 1
+        self.sheet.next_step()
+
+    def _mark_fault(self) -> Fault:
+        return Fault(cause=Cause.MARKED_UNHEALTHY, message=f"marked unhealthy: {self.sheet.mark}")
+
+    def _token(self, *more: object, length: int) -> str:
+        resource, calls = self.sheet.resource, self.sheet.work.calls
+        parts = resource.namespace, resource.name, self.order.traversal.id, self.order.serial, calls
+        return names.short_hash(*parts, *more, length=length)
+
+    def _ask(self, work: Work, step: Step, instance: Instance) -> Ask | Store | Rest | None:
+        sheet = self.sheet
+        if sheet.mark is None:
+            work.marked = False
+        if sheet.mark is not None and not work.marked:
+            sheet.stop(self._mark_fault())
+            return None
+        if sheet.situation.abort:
+            sheet.stop(sheet.situation.abort)
+            return None
+        if work.not_before and work.not_before > sheet.now:
+            return Rest(work.not_before)
+        work.patient = instance.traits.patient and step.do not in _READS
+        if step.do is Do.SUSPEND:
+            instance.suspended = True
+        if work.step_started is None:
+            work.step_started = sheet.now
+            if step.do not in _READS and not self._replayable(work, step):
+                return Store()
+        release = step.do is Do.DELETE and self._releases(instance)
+        return Ask(step.do, instance, self._token(length=32), release)
+
+    def _replayable(self, work: Work, step: Step) -> bool:
+        """Whether the order is intent enough for this step, which saves most resources a write.
+
+        A Stack never overwrites an order that is not acknowledged, so after a crash the same
+        order leads to the same first step.
+        """
+        unusual = work.marked or (step.do is Do.CREATE and self.status.incarnations > 1)
+        return not self.sheet.resource.acknowledged and work.calls == 0 and not unusual
+
+    def _releases(self, instance: Instance) -> bool:
+        mandate = self.sheet.mandate
+        if mandate.abandon or instance.retain:
+            return True
+        if self.order.verb is Verb.APPLY:
+            # Deleting to free a name has consent; a rejected adoption is only undone.
+            return instance.adopted and self.sheet.work.undo_to is not None
+        return instance.adopted and instance.created_in > mandate.baseline
+
+    def _complete(self) -> None:
+        sheet, status, work = self.sheet, self.status, self.sheet.work
+        state = state_of(work.action, Progress.COMPLETE)
+        if work.undo_to:
+            sheet.conclude(Progress.FAILED, state, Cause.HOOK_REJECTED, work.rejection)
+            return
+        if self.order.verb is Verb.APPLY and (current := status.current):
+            current.requires, current.retain = sheet.spec.requires, sheet.spec.policy.retain
+            current.used_through = sheet.mandate.epoch
+            sheet.spend_mark()
+            sheet.take(names.CEDED)
+            sheet.take(names.RESIZE)
+        elif self.order.verb is Verb.DELETE:
+            status.former = []
+        before = status.result
+        unchanged = self.order.verb is Verb.CLEAN or (
+            self.order.verb is Verb.APPLY and not work.calls and not work.approved
+        )
+        if (
+            unchanged
+            and before
+            and before.outcome is Progress.COMPLETE
+            and before.state == status.state
+        ):
+            status.work = None
+        else:
+            sheet.conclude(Progress.COMPLETE, state)

@@ -1,0 +1,37 @@
+"""Takes each signal exactly once.
+
+The status that records a signal's effect carries a receipt with a new serial. The patch that
+removes the annotation also copies that serial into an annotation. While the two serials differ,
+the signals on the receipt are spent though still visible; once they agree, any signal is new.
+"""
+
+from collections.abc import Mapping
+
+from hearth.api import names
+from hearth.api.states import Receipt, Status
+
+
+def _stamp(annotations: Mapping[str, str]) -> int:
+    stamp = annotations.get(names.RECEIPT, "")
+    return int(stamp) if stamp.isdecimal() and len(stamp) < 16 else 0
+
+
+def removal(annotations: Mapping[str, str], status: Status) -> dict[str, str | None]:
+    """The annotation patch that is still owed for the last receipt; empty if none is."""
+    receipt = status.receipt
+    if receipt is None or _stamp(annotations) >= receipt.serial:
+        return {}
+    spent: dict[str, str | None] = {
+        key: None
+        for key, fingerprint in receipt.taken.items()
+        if key in annotations and names.short_hash(annotations[key]) == fingerprint
+    }
+    return spent | {names.RECEIPT: str(receipt.serial)}
+
+
+def take(key: str, annotations: Mapping[str, str], status: Status) -> None:
+    """Put an annotation on the receipt that the next status write carries."""
+    stamp = _stamp(annotations)
+    if status.receipt is None or status.receipt.serial <= stamp:
+        status.receipt = Receipt(serial=stamp + 1)
+    status.receipt.taken[key] = names.short_hash(annotations[key])

@@ -1,0 +1,57 @@
+"""The closing step of every StackResource reconcile: state, conditions and their Events."""
+
+from hearth.api.orders import Verb
+from hearth.api.resource import ResourceStatus
+from hearth.api.states import Action, Ailment, Cause, Fault, Progress, camel, state_of
+from hearth.engine import holdings
+from hearth.engine.conditions import Summary, set_conditions
+from hearth.engine.notices import clip
+from hearth.engine.work import UNTOUCHED, Worksheet
+
+_MARKED = state_of(Action.CHECK, Progress.FAILED)
+
+
+def close(sheet: Worksheet) -> None:
+    status, stored = sheet.status, sheet.resource.status
+    status.physical_id = status.current.physical_id if status.current else ""
+    status.mark = None if sheet.mark is None else clip(sheet.mark, 512)
+    if work := status.work:
+        status.state = state_of(work.action, Progress.IN_PROGRESS)
+        if status.state != stored.state or stored.order != status.order:
+            sheet.notify(camel(status.state), work.waiting or sheet.spec.type)
+        if (hook := status.pending_hook) and hook != stored.pending_hook:
+            sheet.notify("HookPending", f"{work.waiting}; token {hook.token}")
+        summary = Summary(
+            ready=False,
+            message=work.waiting,
+            reconciling=True,
+            hooks=f"hook {hook.name} waits" if hook else "",
+        )
+    else:
+        summary = _at_rest(sheet, status)
+    set_conditions(status, summary, sheet.resource.metadata.generation, sheet.now)
+
+
+def _at_rest(sheet: Worksheet, status: ResourceStatus) -> Summary:
+    result, stored = status.result, sheet.resource.status
+    status.state = result.state if result else UNTOUCHED
+    fault = Fault(cause=result.cause, message=result.message) if result and result.cause else None
+    if status.mark is not None:
+        message = f"marked unhealthy: {status.mark}"
+        if fault is None:
+            status.state, fault = _MARKED, Fault(cause=Cause.MARKED_UNHEALTHY, message=message)
+            if stored.state != _MARKED:
+                sheet.notify(camel(_MARKED), message, warning=True)
+        ailment = Ailment.MARKED_UNHEALTHY, message
+        return Summary(ready=False, message=fault.message, fault=fault, ailment=ailment)
+    if stored.mark is not None and not sheet.notices and stored.state != status.state:
+        sheet.notify(camel(status.state), "the unhealthy mark was removed")
+    current, symptom = status.current, status.symptom
+    in_place = current is not None and (holdings.settled(current) or current.suspended)
+    complete = result is not None and result.outcome is Progress.COMPLETE
+    return Summary(
+        ready=complete and in_place and sheet.order.verb is not Verb.DELETE,
+        message=result.message if result else "",
+        fault=fault,
+        ailment=(symptom.ailment, symptom.message) if symptom else None,
+    )

@@ -1,0 +1,59 @@
+"""Which members of a group change next."""
+
+from dataclasses import dataclass
+
+from hearth.api import names
+from hearth.api.resource import StackResource
+from hearth.api.states import Progress
+from hearth.engine import holdings
+from hearth.template import Rolling
+
+
+def in_service(member: StackResource | None) -> bool:
+    if member is None or member.result is None or (current := member.status.current) is None:
+        return False
+    healthy = member.status.symptom is None and names.MARK_UNHEALTHY not in member.annotations
+    return healthy and holdings.settled(current)
+
+
+def changing(member: StackResource, traversal: str) -> bool:
+    """Whether the member is part of a batch that has not ended."""
+    status = member.status
+    if member.spec.order.traversal.id != traversal:
+        return not member.acknowledged or bool(status.work and status.work.patient)
+    return member.result is None or member.result.outcome is not Progress.COMPLETE
+
+
+@dataclass(frozen=True)
+class Batch:
+    members: list[str]
+    spares: int = 0
+    """Extra members to make first, since the group is too small to give up any."""
+    obstacle: str = ""
+    pause: float = 0.0
+    """How long to rest after the batch before this one."""
+
+
+def next_batch(
+    policy: Rolling, held: dict[str, StackResource | None], *, serving: int, size: int, spared: bool
+) -> Batch:
+    """`held` are the members still to change; `serving` and `size` count the whole pool."""
+    new = [
+        name
+        for name, member in held.items()
+        if member is None or not any(each.completed for each in member.status.instances)
+    ]
+    if new:  # They add capacity, so they come first.
+        limit = policy.create_batch_size
+        return Batch(new[:limit], pause=policy.create_pause_time if limit else 0)
+    if policy.max_batch_size is None:
+        return Batch(list(held))
+    most, least = policy.max_batch_size, min(policy.min_in_service, size)
+    # Changing one that is out of service already costs nothing.
+    idle = [name for name, member in held.items() if not in_service(member)]
+    busy = [name for name, member in held.items() if in_service(member)]
+    if members := (idle + busy[: max(serving - least, 0)])[:most]:
+        return Batch(members, pause=policy.pause_time)
+    if size == least and not spared:
+        return Batch([], spares=min(most, len(held)))
+    return Batch([], obstacle=f"only {serving} members are in service; min_in_service is {least}")

@@ -1,0 +1,231 @@
+"""The cache of Hearth's own kinds, which also takes in the answer to every write."""
+
+import contextlib
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, Generic, TypeVar
+
+from pydantic import ValidationError
+
+from hearth.api import names
+from hearth.api.base import STORED_FORMAT, Json, Object
+from hearth.api.states import Status
+from hearth.kube.api import Api, Resource, Selection, version_number, version_of
+from hearth.kube.errors import Conflict, NotFound, PassingFault
+from hearth.kube.informer import Name, name_of
+
+log = logging.getLogger(__name__)
+
+Kind = TypeVar("Kind", bound=Object)
+_MOST_TOMBSTONES = 20_000
+
+
+class Stale(Exception):
+    """The cache was behind. It has caught up, so decide again."""
+
+
+def owner_references(root: Object) -> list[Json]:
+    owner = {"apiVersion": names.API_VERSION, "kind": "Stack", "name": root.name}
+    return [owner | {"uid": root.metadata.uid, "controller": True, "blockOwnerDeletion": True}]
+
+
+def family_metadata(root: Object, name: str) -> Json:
+    """The metadata of anything that the operator makes for a root Stack, at any depth."""
+    labels = {names.STACK_LABEL: root.name}
+    if shard := root.metadata.labels.get(names.SHARD_LABEL):
+        labels[names.SHARD_LABEL] = shard
+    return {
+        "name": name,
+        "namespace": root.namespace,
+        "labels": labels,
+        "finalizers": [names.FINALIZER],
+        "ownerReferences": owner_references(root),
+    }
+
+
+class Store(Generic[Kind]):
+    def __init__(self, api: Api, resource: Resource, model: type[Kind], shard: str) -> None:
+        self._api, self.resource, self._model, self._shard = api, resource, model, shard
+        self._objects: dict[Name, Kind] = {}
+        self._below: dict[Name, dict[str, None]] = {}
+        self._tombstones: dict[Name, int] = {}
+        self._doubtful: dict[Name, None] = {}
+        self.listeners: list[Callable[[Kind | None, Kind | None], None]] = []
+        """Called with the old and the new version of each change."""
+
+    def __len__(self) -> int:
+        return len(self._objects)
+
+    def get(self, namespace: str, name: str) -> Kind | None:
+        return self._objects.get((namespace, name))
+
+    def all(self) -> list[Kind]:
+        return list(self._objects.values())
+
+    def below(self, namespace: str, stack: str) -> list[Kind]:
+        """Those under a Stack, at any depth."""
+        return [self._objects[namespace, each] for each in self._below.get((namespace, stack), ())]
+
+    def children(self, namespace: str, stack: str) -> list[Kind]:
+        return [
+            each for each in self.below(namespace, stack) if names.parent_of(each.name) == stack
+        ]
+
+    def put(self, body: Json) -> Kind | None:
+        key, version = name_of(body), version_of(body)
+        old = self._objects.get(key)
+        known = version_number(old.metadata.resource_version) if old else self._tombstones.get(key)
+        if known is not None and version <= known:
+            return old
+        metadata = body["metadata"]
+        gone = metadata.get("deletionTimestamp") and not metadata.get("finalizers")
+        if gone or metadata.get("labels", {}).get(names.SHARD_LABEL, "") != self._shard:
+            self.drop(key, version)
+            return None
+        try:
+            if (found := body.get("status", {}).get("format", 0)) > STORED_FORMAT:
+                raise ValueError(f"its status has format {found}, from a newer Hearth")
+            new = self._model.model_validate(body)
+        except ValueError as error:
+            why = error.errors(include_input=False) if isinstance(error, ValidationError) else error
+            log.error("%s %s/%s cannot be read: %s", self._model.__name__, *key, why)
+            return old
+        new.annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
+        self._objects[key] = new
+        for stack in names.ancestors_of(key[1]) if old is None else ():
+            self._below.setdefault((key[0], stack), {})[key[1]] = None
+        for listener in self.listeners:
+            listener(old, new)
+        return new
+
+    def drop(self, key: Name, version: int) -> None:
+        """The object was gone as of this resourceVersion."""
+        old = self._objects.get(key)
+        if old and version_number(old.metadata.resource_version) > version:
+            return
+        self._tombstones[key] = max(version, self._tombstones.pop(key, 0))
+        if len(self._tombstones) > _MOST_TOMBSTONES:
+            del self._tombstones[next(iter(self._tombstones))]
+        if old is None:
+            return
+        del self._objects[key]
+        for stack in names.ancestors_of(key[1]):
+            del self._below[key[0], stack][key[1]]
+            if not self._below[key[0], stack]:
+                del self._below[key[0], stack]
+        for listener in self.listeners:
+            listener(old, None)
+
+    def _forget(self, subject: Kind | None) -> None:
+        if subject:
+            version = version_number(subject.metadata.resource_version)
+            self.drop((subject.namespace, subject.name), version)
+
+    async def relist(self, selections: Iterable[Selection]) -> None:
+        """Take in a whole listing, and notice what is no longer in it."""
+        for selection in selections:
+            seen, version = set(), ""
+            async for items, page_version in self._api.pages(selection):
+                version = page_version
+                for item in items:
+                    seen.add(name_of(item))
+                    self.put(item)
+            for key in [each for each in self._objects if each not in seen]:
+                if selection.namespace in ("", key[0]):
+                    self.drop(key, version_number(version))
+
+    async def refresh(self, namespace: str, name: str) -> Kind | None:
+        before = self.get(namespace, name)
+        body = await self._api.get(self.resource, namespace, name)
+        self._doubtful.pop((namespace, name), None)
+        if body is None:
+            self._forget(before)
+            return None
+        return self.put(body)
+
+    async def exists(self, namespace: str, name: str) -> bool:
+        """By a live read, and in any shard."""
+        return await self._api.get(self.resource, namespace, name) is not None
+
+    async def settle_doubts(self, namespace: str, root: str) -> None:
+        """Find out what became of the writes under a root Stack that got no answer."""
+        for key in list(self._doubtful):
+            if key[0] == namespace and names.root_of(key[1]) == root:
+                await self.refresh(*key)
+
+    async def _write(self, key: Name, request: Awaitable[Json]) -> Kind | None:
+        try:
+            return self.put(await request)
+        except PassingFault:
+            self._doubtful[key] = None
+            raise
+        except (Conflict, NotFound) as error:
+            before = self.get(*key)
+            if await self.refresh(*key) is before:
+                # It is there, but another shard's or unreadable: deciding again would only spin.
+                raise PassingFault(f"{self._model.__name__} {key[1]}: {error}") from error
+            raise Stale from error
+
+    def _body(self, metadata: Json, **parts: Any) -> Json:
+        head = {"apiVersion": names.API_VERSION, "kind": self._model.__name__}
+        return head | {"metadata": metadata} | parts
+
+    async def create(self, metadata: Json, spec: Json) -> Kind | None:
+        body = self._body(metadata, spec=spec)
+        return await self._write(name_of(body), self._api.create(self.resource, body))
+
+    async def write_spec(self, subject: Kind, spec: Json) -> Kind | None:
+        version = subject.metadata.resource_version
+        patch: list[Json] = [
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
+            {"op": "replace", "path": "/spec", "value": spec},
+        ]
+        if names.FINALIZER not in subject.metadata.finalizers and not subject.deleting:
+            finalizers = [*subject.metadata.finalizers, names.FINALIZER]
+            patch.append({"op": "add", "path": "/metadata/finalizers", "value": finalizers})
+        key = subject.namespace, subject.name
+        return await self._write(key, self._api.patch(self.resource, *key, patch))
+
+    async def write_status(self, subject: Kind, status: Status) -> Kind:
+        metadata = {
+            "name": subject.name,
+            "namespace": subject.namespace,
+            "resourceVersion": subject.metadata.resource_version,
+        }
+        body = self._body(metadata, status=status.to_json())
+        request = self._api.replace(self.resource, body, subresource="status")
+        return await self._write(name_of(body), request) or _vanished()
+
+    async def write_metadata(self, subject: Kind, **fields: Any) -> Kind | None:
+        patch = {"metadata": fields | {"resourceVersion": subject.metadata.resource_version}}
+        key = subject.namespace, subject.name
+        return await self._write(key, self._api.patch(self.resource, *key, patch))
+
+    async def annotate(self, subject: Kind, annotations: dict[str, str | None]) -> Kind:
+        return await self.write_metadata(subject, annotations=annotations) or _vanished()
+
+    async def release(self, subject: Kind) -> Kind | None:
+        """Remove our finalizer."""
+        kept = [each for each in subject.metadata.finalizers if each != names.FINALIZER]
+        if kept == subject.metadata.finalizers:
+            return subject
+        released = await self.write_metadata(subject, finalizers=kept)
+        if subject.deleting and not kept:
+            self._forget(subject)  # The answer repeats the version that it was given.
+            return None
+        return released
+
+    async def remove(self, subject: Kind) -> None:
+        """Delete one of our own objects, which destroys nothing that it stands for."""
+        released = await self.release(subject)
+        if released and not released.deleting:
+            key, uid = (subject.namespace, subject.name), subject.metadata.uid
+            with contextlib.suppress(Conflict):
+                if lingering := await self._api.delete(self.resource, *key, uid=uid):
+                    self.put(lingering)
+                    return
+            self._forget(released)
+
+
+def _vanished() -> Any:
+    raise Stale

@@ -1,0 +1,30 @@
+"""The resource types, by name."""
+
+from collections.abc import Mapping
+
+from hearth.api.orders import NESTED_TYPE
+from hearth.kube.errors import PassingFault
+from hearth.resources.nested import NestedStack
+from hearth.resources.objects.type import KubernetesObject
+from hearth.resources.protocol import ResourceType
+from hearth.resources.rehearsal import TestResource
+from hearth.resources.values import Nothing, Value
+from hearth.template import TypeSchema
+
+
+class Catalog:
+    def __init__(self) -> None:
+        self.types: dict[str, ResourceType] = {
+            NESTED_TYPE: NestedStack(),
+            "Kubernetes::Object": KubernetesObject(),
+            "OS::Heat::None": Nothing(),
+            "OS::Heat::TestResource": TestResource(),
+            "OS::Heat::Value": Value(),
+        }
+        self.schemas: Mapping[str, TypeSchema] = {}
+        """Those of the types that are not built in."""
+
+    def __getitem__(self, name: str) -> ResourceType:
+        if name not in self.types:
+            raise PassingFault(f"the type {name} is not registered")
+        return self.types[name]

@@ -1,0 +1,208 @@
+"""Nested templates and groups: each is a child Stack with its StackResource's name."""
+
+import json
+from dataclasses import replace
+
+from hearth.api import names
+from hearth.api.base import Json
+from hearth.api.orders import NESTED_TYPE, Definition
+from hearth.api.resource import StackResource, Traits
+from hearth.api.stack import ParentOrder, Phase, Stack, StackSpec
+from hearth.api.states import Action, Cause
+from hearth.engine.outcomes import (
+    Done,
+    Failed,
+    Health,
+    Identity,
+    Learned,
+    Observed,
+    Stopped,
+    Waiting,
+)
+from hearth.kube.store import family_metadata
+from hearth.resources.protocol import Call, Gone, Progressing, ResourceType
+from hearth.template import Attributes, scale_group, settle_group
+
+SENSITIVE_OUTPUTS = "outputs.json"
+"""The key of a child's outputs Secret that keeps the values with their types."""
+
+
+def _child(call: Call) -> Stack | None:
+    return call.host.stacks.get(call.resource.namespace, call.resource.name)
+
+
+def _group_state(call: Call) -> Json:
+    """The instance's data with the group's size and removed members brought up to date."""
+    data, mandate = call.instance.data, call.mandate
+    if data.get("token") == call.token:
+        return data
+    # A rollback returns to the state that the last good definition had.
+    good = data.get("state") if data.get("epoch", 0) <= mandate.baseline else data.get("good")
+    state = good if call.returning else data.get("state")
+    members = call.host.resources.children(call.resource.namespace, call.resource.name)
+    references = {each.spec.resource: each.status.physical_id for each in members}
+    state = settle_group(call.properties, state, member_references=references)[1]
+    resized = data.get("resized")
+    if resize := _resize_request(call.resource):
+        if resize["token"] != resized and "size" in state and not call.returning:
+            state = scale_group(call.properties, state, *resize["adjustment"])
+        resized = resize["token"]
+    if not state and not good:
+        return {}
+    return {
+        "state": state,
+        "good": good,
+        "epoch": mandate.epoch,
+        "token": call.token,
+        "resized": resized,
+    }
+
+
+def _resize_request(resource: StackResource) -> Json | None:
+    """What a ScalingPolicy left on the group: `{token, adjustment: [type, amount, step]}`."""
+    try:
+        request = json.loads(resource.annotations.get(names.RESIZE, ""))
+        kind, amount, step = request["adjustment"]
+        return {"token": str(request["token"]), "adjustment": (kind, float(amount), int(step or 0))}
+    except (ValueError, LookupError, TypeError):
+        return None
+
+
+class NestedStack(ResourceType):
+    traits = Traits(composite=True, holds_data=True)
+
+    def identify(
+        self, resource: StackResource, definition: Definition, properties: Json, incarnation: int
+    ) -> Identity:
+        return Identity(NESTED_TYPE, self.traits)
+
+    def _order(self, call: Call, action: Action, data: Json | None = None) -> ParentOrder:
+        state = (call.instance.data if data is None else data).get("state")
+        return ParentOrder(
+            key=call.token,
+            traversal=call.mandate,
+            action=action,
+            definition=call.definition,
+            state=json.dumps(state) if state else "",
+        )
+
+    async def _send(self, call: Call, order: ParentOrder) -> None:
+        host, child = call.host, _child(call)
+        spec = StackSpec(
+            parent=order,
+            service_account_name=host.root.spec.service_account_name,
+            timeout=host.root.spec.timeout,
+            drift_policy=host.root.spec.drift_policy,
+        ).to_json()
+        if child is None:
+            await host.stacks.create(family_metadata(host.root, call.resource.name), spec)
+        elif child.spec.parent != order:
+            await host.stacks.write_spec(child, spec)
+
+    async def _run(self, call: Call, order: ParentOrder, learned: Learned) -> Progressing:
+        await self._send(call, order)
+        child = _child(call)
+        traversal = child.status.traversal if child else None
+        waiting = Waiting(f"its nested stack is in {order.action}_IN_PROGRESS", learned)
+        if child is None or traversal is None or traversal.order != order.key:
+            return waiting
+        if traversal.phase is Phase.APPLIED and not order.commit:
+            return Done(replace(learned, uncommitted=True))
+        if traversal.running:
+            return waiting
+        failure = child.status.ledger.failure
+        if failure is None:
+            return Done(learned)
+        if failure.cause is Cause.CANCELLED:
+            return Stopped(learned)
+        return Failed(failure.message, learned, failure.cause)
+
+    async def create(self, call: Call) -> Progressing:
+        return await self._apply(call, Action.CREATE)
+
+    async def update(self, call: Call) -> Progressing:
+        return await self._apply(call, Action.UPDATE)
+
+    async def _apply(self, call: Call, action: Action) -> Progressing:
+        if call.returning:
+            action = Action.ROLLBACK
+        elif call.mandate.action is Action.RESTORE:
+            action = Action.RESTORE
+        data = _group_state(call)
+        order = self._order(call, action, data)
+        renew = call.mandate.renew or call.marked or bool(call.scratch.get("renew"))
+        order.traversal = call.mandate.model_copy(update={"renew": renew})
+        learned = Learned(
+            physical_id=call.resource.name,
+            data=data,
+            durable=bool(data) or None,
+            applied=True,
+            preexisting=True,  # Trying again mends its members; it never deletes them all.
+        )
+        outcome = await self._run(call, order, learned)
+        if isinstance(outcome, Waiting):
+            return replace(outcome, scratch={"renew": renew})
+        if isinstance(outcome, Done) and not outcome.learned.uncommitted:
+            return Done(replace(learned, uncommitted=False))
+        return outcome
+
+    async def commit(self, call: Call) -> Progressing:
+        child = _child(call)
+        sent = child.spec.parent if child else None
+        waits = child and sent and (sent.commit or child.status.running)
+        if waits and sent and sent.traversal.id == call.mandate.id:
+            order = sent
+        else:
+            # It was applied by an earlier traversal, which never got to commit.
+            order = self._order(call, Action.UPDATE)
+            plain = {"converge": False, "renew": False}
+            order.traversal = call.mandate.model_copy(update=plain)
+        return await self._run(call, order.model_copy(update={"commit": True}), Learned())
+
+    async def delete(self, call: Call) -> Progressing:
+        return await self._remove(call, abandon=False)
+
+    async def release(self, call: Call) -> Progressing:
+        return await self._remove(call, abandon=True)
+
+    async def _remove(self, call: Call, *, abandon: bool) -> Progressing:
+        host, resource = call.host, call.resource
+        if _child(call) is None and not host.resources.below(resource.namespace, resource.name):
+            return Done()
+        order = self._order(call, Action.DELETE)
+        order.traversal = call.mandate.model_copy(update={"abandon": abandon})
+        outcome = await self._run(call, order, Learned())
+        if isinstance(outcome, Done) and (child := _child(call)):
+            await host.stacks.remove(child)
+        return outcome
+
+    async def observe(self, call: Call) -> Observed:
+        # Only its own traversal can tell, and one that finds nothing to do changes nothing.
+        return Observed(Health.NOT_READY)
+
+    async def check(self, call: Call) -> Progressing:
+        return await self._run(call, self._order(call, Action.CHECK), Learned())
+
+    async def suspend(self, call: Call) -> Progressing:
+        return await self._run(call, self._order(call, Action.SUSPEND), Learned())
+
+    async def resume(self, call: Call, *, wait: bool) -> Progressing:
+        if not wait:
+            return Done()  # The update that follows resumes each member as it reaches it.
+        return await self._run(call, self._order(call, Action.RESUME), Learned())
+
+    async def snapshot(self, call: Call) -> Progressing:
+        return await self._run(call, self._order(call, Action.SNAPSHOT), Learned())
+
+    async def halt(self, call: Call) -> None:
+        if (child := _child(call)) and (order := child.spec.parent):
+            await self._send(call, order.model_copy(update={"abort": True}))
+
+    async def attributes(self, call: Call) -> Attributes:
+        child, hidden = _child(call), {}
+        if child is None:
+            raise Gone(f"the child Stack {call.resource.name} is missing")
+        if child.status.outputs_secret:
+            keys = await call.host.vault.read(call.host.root, child.status.outputs_secret) or {}
+            hidden = json.loads(keys.get(SENSITIVE_OUTPUTS, b"{}"))
+        return Attributes(child.status.outputs | hidden, frozenset(hidden))

@@ -1,0 +1,124 @@
+"""Bringing an object to its manifest, and waiting until it is ready."""
+
+from dataclasses import replace
+
+from hearth.api.base import Json
+from hearth.engine.notices import listed
+from hearth.engine.outcomes import Done, Failed, Learned, Replace, Waiting
+from hearth.kube.errors import ApiError, Conflict, Forbidden, Invalid, PassingFault
+from hearth.resources.objects import manifests, ownership, readiness, waits
+from hearth.resources.objects.readiness import State
+from hearth.resources.objects.target import Target, immutable_fields
+
+_TRIES = 4
+
+
+async def bring(target: Target, *, creating: bool) -> Done | Waiting | Failed | Replace:
+    call = target.call
+    if "uid" in call.scratch:
+        live = await target.followed.read()
+        if live is not None and live["metadata"].get("uid") == call.scratch["uid"]:
+            return await await_ready(target, live, Learned())
+        if call.instance.traits.disposable:
+            return _vanished(target)
+    live = None if creating else await target.followed.read()
+    for _ in range(_TRIES):
+        try:
+            return await _apply(target, live, creating=creating)
+        except Conflict:
+            live = await target.followed.live()
+    raise PassingFault(f"{target} is being changed by others")
+
+
+def ended(live: Json, learned: Learned) -> Learned:
+    """Keep the result of a Job or Pod, which `get_attr` may ask for after it is gone."""
+    result = {key: value for key, value in live["status"].items() if not isinstance(value, list)}
+    return replace(learned, finished=True, data=(learned.data or {}) | {"result": result})
+
+
+def _vanished(target: Target) -> Done | Failed:
+    last = target.followed.informer.last_seen(target.followed.name)
+    ours = last is not None and last["metadata"]["uid"] == target.call.scratch["uid"]
+    if last and ours and readiness.judge(last).state is State.FINISHED:
+        return Done(ended(last, Learned()))
+    return Failed(f"{target} was deleted before it was seen to finish; a retry runs it again")
+
+
+async def _apply(
+    target: Target, live: Json | None, *, creating: bool
+) -> Done | Waiting | Failed | Replace:
+    foreign = live is not None and not target.is_mine(live)
+    if live is not None and live["metadata"].get("deletionTimestamp"):
+        return await_gone(target, live, untouched=True, poll=foreign)
+    if live is not None and foreign and (why := await ownership.objection(target, live)):
+        if creating and not target.call.properties.get("metadata", {}).get("name"):
+            return Replace(why, vacant=True)
+        return Failed(why, untouched=True)
+    try:
+        applied = await target.apply(live)
+    except Invalid as error:
+        if live is None:
+            return Failed(target.explain(error), untouched=True)
+        verdict = await diagnose(target, live, error)
+        if isinstance(verdict, Replace) and foreign:
+            # Replacing it means deleting it, and only its owner does that.
+            labels, annotations = target.marks()
+            await target.patch(live, {"metadata": {"labels": labels, "annotations": annotations}})
+            taken = Learned(physical_id=target.name, adopted=target.adopted, preexisting=True)
+            return replace(verdict, learned=taken)
+        return verdict
+    except (Conflict, Forbidden):
+        raise
+    except ApiError as error:
+        return Failed(target.explain(error), untouched=True)
+    learned = target.learned(applied, preexisting=foreign, finished=False)
+    return await await_ready(target, applied, learned)
+
+
+async def diagnose(target: Target, live: Json, error: Invalid) -> Failed | Replace:
+    """Tell an immutable field from a mistake."""
+    try:
+        await target.prove_valid()
+    except Forbidden:
+        raise
+    except ApiError as mistake:
+        shown = error if isinstance(mistake, Invalid) else mistake
+        return Failed(target.explain(shown), untouched=True)
+    fields = immutable_fields(error)
+    # Some kinds only say that `spec` cannot change.
+    before = await target.call.properties_of(target.call.instance.definition)
+    blank: Json = {"metadata": {}}
+    changed = [
+        path
+        for path, _, _ in manifests.differences(blank | before, blank | target.call.properties)
+        if path.startswith(tuple(fields)) and path not in fields
+    ]
+    detail = f" (changed: {listed(changed)})" if changed else ""
+    return Replace(f"{target}: {listed(fields)} cannot be changed in place{detail}")
+
+
+async def await_ready(target: Target, live: Json, learned: Learned) -> Done | Waiting | Failed:
+    call = target.call
+    patience_left = call.started + waits.PATIENCE - call.now
+    verdict = await waits.verdict_on(target, live, waited=patience_left <= 0)
+    if verdict.good:
+        return Done(ended(live, learned) if verdict.state is State.FINISHED else learned)
+    reason = verdict.reason
+    if verdict.state is State.FAILED or patience_left <= 0:
+        reason = await waits.with_pod_trouble(target, live, verdict)
+    if verdict.state is State.FAILED:
+        return Failed(f"{target}: {reason}", learned)
+    if call.scratch:  # The apply is on record, so a refusal now cannot be taken for "untouched".
+        target.followed.require_watch()
+    scratch = {"uid": live["metadata"].get("uid")}
+    return Waiting(f"{target}: {reason}", learned, scratch, max(patience_left, 0) or None)
+
+
+def await_gone(target: Target, live: Json, *, untouched: bool, poll: bool) -> Waiting:
+    """`poll` is for an object that the watch cannot see, because it lacks our labels."""
+    finalizers = live["metadata"].get("finalizers") or live.get("spec", {}).get("finalizers")
+    held = f"; it waits for the finalizers {listed(finalizers)}" if finalizers else ""
+    unseen = poll or not target.followed.informer.synced or target.followed.cached() is None
+    return Waiting(
+        f"{target} is being deleted{held}", seconds=1 if unseen else None, untouched=untouched
+    )

@@ -1,0 +1,140 @@
+"""Manifests and live objects as data: what to send, and how two of them differ."""
+
+import base64
+import copy
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from hearth.api import names
+from hearth.api.base import Json
+
+_SERVER_METADATA = (
+    *("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"),
+    *("selfLink", "generateName", "deletionTimestamp", "deletionGracePeriodSeconds"),
+)
+_SEGMENT = re.compile(r"""\[(?:"([^"]*)"|'([^']*)'|([^\]]*))\]|([^.\[]+)""")
+_ABSENT: Any = object()
+
+
+def group_kind(manifest: Json) -> tuple[str, str]:
+    return manifest["apiVersion"].rpartition("/")[0], manifest["kind"]
+
+
+def mistake(manifest: Json, name: str, namespace: str) -> str | None:
+    """What would make the request itself go wrong, before the API server can judge it."""
+    for field, value in (("name", name), ("namespace", namespace)):
+        if value in (".", "..") or re.search(r"[/%\x00-\x1f]", value):
+            return f"metadata.{field} is not a valid name"
+    for field in ("labels", "annotations"):
+        if not isinstance(manifest.get("metadata", {}).get(field, {}), dict):
+            return f"metadata.{field} must be a mapping"
+    return None
+
+
+def body_for(manifest: Json, name: str, namespace: str, labels: Json, annotations: Json) -> Json:
+    metadata = {
+        key: value
+        for key, value in manifest.get("metadata", {}).items()
+        if key not in _SERVER_METADATA and key != "namespace"
+    }
+    metadata["name"] = name
+    if namespace:
+        metadata["namespace"] = namespace
+    metadata["labels"] = metadata.get("labels", {}) | labels
+    metadata["annotations"] = metadata.get("annotations", {}) | annotations
+    body = {key: value for key, value in manifest.items() if key != "status"}
+    return _with_plain_data(body | {"metadata": metadata})
+
+
+def _with_plain_data(body: Json) -> Json:
+    """Apply tracks `stringData`, which is never stored, so a key dropped from it would stay."""
+    texts, data = body.get("stringData"), body.get("data", {})
+    if group_kind(body) != ("", "Secret") or not isinstance(texts, dict):
+        return body
+    if not isinstance(data, dict) or not all(isinstance(each, str) for each in texts.values()):
+        return body
+    encoded = {
+        key: base64.b64encode(text.encode(errors="replace")).decode() for key, text in texts.items()
+    }
+    return {key: value for key, value in body.items() if key != "stringData"} | {
+        "data": data | encoded
+    }
+
+
+def with_metadata(body: Json, **fields: Any) -> Json:
+    return body | {"metadata": body["metadata"] | fields}
+
+
+def _child(container: Any, key: Any) -> Any:
+    try:
+        return container[key] if isinstance(container, dict | list) else _ABSENT
+    except (LookupError, TypeError):
+        return _ABSENT
+
+
+def _locate(body: Json, path: str) -> tuple[Any, str | int] | None:
+    """The container and key that a path such as `spec.ports[0].port` names in `body`."""
+    parts = ["".join(found) for found in _SEGMENT.findall(path)]
+    container: Any = body
+    while parts:
+        rest, part = ".".join(parts), parts.pop(0)
+        if isinstance(container, dict) and rest in container:  # Such as an annotation's key.
+            return container, rest
+        key = int(part) if isinstance(container, list) and part.isdecimal() else part
+        if _child(container, key) is _ABSENT:
+            return None
+        if not parts:
+            return container, key
+        container = container[key]
+    return None
+
+
+def leaving(body: Json, ignored: Sequence[str], live: Json | None) -> Json:
+    """`body` with the ignored fields as they are in `live`, or without them.
+
+    Leaving out a field that only we have set would make apply reset it.
+    """
+    body = copy.deepcopy(body) if ignored else body
+    for path in ignored:
+        if mine := _locate(body, path):
+            if theirs := live and _locate(live, path):
+                mine[0][mine[1]] = theirs[0][theirs[1]]
+            elif isinstance(mine[0], dict):
+                del mine[0][mine[1]]
+    return body
+
+
+def projection(shape: Any, live: Any) -> Any:
+    """The live values of the fields that a manifest sets."""
+    if isinstance(shape, dict) and isinstance(live, dict):
+        return {key: projection(each, live.get(key)) for key, each in shape.items()}
+    return live  # All of a list counts: the server may order a merged one differently.
+
+
+def differences(before: Json, after: Json) -> Iterator[tuple[str, Any, Any]]:
+    """Each field that differs, with its two values; None stands for absent."""
+
+    def essence(body: Json) -> Json:
+        metadata = {k: v for k, v in body["metadata"].items() if k not in _SERVER_METADATA}
+        return {k: v for k, v in body.items() if k != "status"} | {"metadata": metadata}
+
+    return _differences(essence(before), essence(after), "")
+
+
+def _differences(before: Any, after: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in sorted(before.keys() | after.keys()):
+            yield from _differences(before.get(key), after.get(key), f"{path}.{key}".lstrip("."))
+    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        for index, (old, new) in enumerate(zip(before, after, strict=True)):
+            yield from _differences(old, new, f"{path}[{index}]")
+    elif before != after:
+        yield path, before, after
+
+
+RELEASE: Json = {
+    "labels": dict.fromkeys((names.STACK_LABEL, names.NAMESPACE_LABEL)),
+    "annotations": dict.fromkeys((names.OWNER, names.ADOPTED)),
+}
+"""The merge patch of metadata that removes every sign of ownership."""

@@ -1,0 +1,177 @@
+"""One object on the API server, as a StackResource sees it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hearth.api import names
+from hearth.api.base import Json
+from hearth.engine.notices import listed
+from hearth.engine.outcomes import Learned
+from hearth.kube.api import Resource, Selection
+from hearth.kube.errors import ApiError, Conflict, Forbidden, Invalid, NotFound, PassingFault
+from hearth.kube.watches import Followed
+from hearth.resources.objects import manifests
+from hearth.resources.payloads import keyed_hash
+from hearth.resources.protocol import Call
+
+# Their names are bound to their content, so no other name would be valid.
+_NAME_IS_CONTENT = {"CustomResourceDefinition", "APIService"}
+_UNKNOWN_VERSION = "1"
+"""No object has this resourceVersion, so an apply that names it can only create."""
+
+
+@dataclass(frozen=True)
+class Owner:
+    namespace: str
+    resource: str
+    incarnation: int
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.resource}#{self.incarnation}"
+
+    @property
+    def root(self) -> tuple[str, str]:
+        return self.namespace, names.root_of(self.resource)
+
+    @classmethod
+    def of(cls, live: Json) -> "Owner | None":
+        text = (live["metadata"].get("annotations") or {}).get(names.OWNER, "")
+        namespace, _, rest = text.partition("/")
+        resource, _, incarnation = rest.partition("#")
+        return cls(namespace, resource, int(incarnation)) if incarnation.isdecimal() else None
+
+
+class Target:
+    def __init__(self, call: Call, resource: Resource) -> None:
+        self.call, self.resource, self.api = call, resource, call.host.api
+        data = call.instance.data
+        self.kind: str = data["kind"]
+        self.name: str = data["name"]
+        self.namespace: str = data["namespace"] if resource.namespaced else ""
+        self.me = Owner(call.resource.namespace, call.resource.name, call.instance.incarnation)
+        self.adopted = call.instance.adopted
+        self.followed = self._follow()
+
+    def __str__(self) -> str:
+        elsewhere = self.namespace not in ("", self.me.namespace)
+        return f"{self.kind} {self.namespace + '/' if elsewhere else ''}{self.name}"
+
+    def _follow(self) -> Followed:
+        host = self.call.host
+        if self.call.definition.external_id is not None:
+            return host.follow_one(self.resource, self.namespace, self.name)
+        labels = f"{names.NAMESPACE_LABEL}={self.me.namespace}"
+        return host.follow(Selection(self.resource, self.namespace, labels), self.name)
+
+    def is_mine(self, live: Json) -> bool:
+        owner = Owner.of(live)
+        if owner is None:  # Someone replaced its metadata wholesale.
+            return bool(live["metadata"].get("uid") == self.call.instance.data.get("uid"))
+        return owner == self.me
+
+    def marks(self) -> tuple[Json, Json]:
+        """The labels and annotations that say whose it is."""
+        labels = {names.STACK_LABEL: self.me.root[1], names.NAMESPACE_LABEL: self.me.namespace}
+        adopted = {names.ADOPTED: "true"} if self.adopted else {}
+        return labels, {names.OWNER: str(self.me)} | adopted
+
+    def manifest(self) -> Json:
+        return manifests.body_for(self.call.properties, self.name, self.namespace, *self.marks())
+
+    async def apply(self, live: Json | None, *, dry_run: bool = False) -> Json:
+        """Create it if `live` is None, else change that very version. Otherwise a Conflict."""
+        if live is None:
+            body = manifests.with_metadata(self.manifest(), resourceVersion=_UNKNOWN_VERSION)
+        else:
+            same = {key: live["metadata"][key] for key in ("uid", "resourceVersion")}
+            body = manifests.leaving(self.manifest(), self.call.policy.ignore_fields, live)
+            body = manifests.with_metadata(body, **same)
+        try:
+            applied = await self.api.apply(self.resource, body, dry_run=dry_run)
+        except NotFound as error:
+            # Its namespace or its kind may be on the way, from this stack or another.
+            self.call.host.discovery.forget(self.resource.api_version)
+            raise PassingFault(f"{self}: {error}") from error
+        if not dry_run:
+            self.followed.informer.put(applied)
+        return applied
+
+    async def patch(self, live: Json, patch: Json) -> Json:
+        """Merge-patch that very version."""
+        metadata = patch.get("metadata", {}) | {
+            "resourceVersion": live["metadata"]["resourceVersion"]
+        }
+        try:
+            patched = await self.api.patch(
+                self.resource, self.namespace, self.name, patch | {"metadata": metadata}
+            )
+        except (Conflict, NotFound) as error:
+            raise PassingFault(f"{self} is being changed by others", retry_after=0.05) from error
+        return patched
+
+    async def drift(self, live: Json) -> list[str]:
+        """The fields that applying the manifest would change."""
+        data = self.call.instance.data
+        recorded = data.get("digest"), data.get("fingerprint")
+        if recorded == (self.call.definition.digest, self.fingerprint(live)):
+            return []
+        try:
+            wanted = await self.apply(live, dry_run=True)
+        except Invalid as error:
+            return immutable_fields(error)
+        except Conflict as error:
+            raise PassingFault(f"{self} is being changed by others", retry_after=0.05) from error
+        return [path for path, _, _ in manifests.differences(live, wanted)]
+
+    def fingerprint(self, live: Json) -> str:
+        """Equal for as long as no one has edited a field that the manifest sets."""
+        shape = manifests.leaving(self.manifest(), self.call.policy.ignore_fields, None)
+        return keyed_hash(self.call.payload.salt, manifests.projection(shape, live))
+
+    def learned(self, live: Json, **more: Any) -> Learned:
+        """What to remember of an object that matches the manifest."""
+        data = {
+            "apiVersion": self.resource.api_version,
+            "uid": live["metadata"].get("uid"),
+            "fingerprint": self.fingerprint(live),
+            "digest": self.call.definition.digest,
+        }
+        return Learned(physical_id=self.name, data=data, applied=True, adopted=self.adopted, **more)
+
+    async def prove_valid(self) -> None:
+        """Raise unless the manifest is valid for a new object.
+
+        A 422 on an update may mean an immutable field or a plain mistake; only this tells which.
+        """
+        body = self.manifest()
+        if self.kind not in _NAME_IS_CONTENT:
+            other = f"{self.name[:40].rstrip('.-')}-{names.short_hash(self.name)}"
+            body = manifests.with_metadata(body, name=other)
+        try:
+            await self.api.create(self.resource, body, dry_run=True)
+        except Conflict:
+            pass  # Names are checked last, so it was valid.
+        except Invalid as error:
+            # The old object holds its address and ports until it is deleted.
+            if not error.causes or not all(
+                "already allocated" in each.get("message", "") for each in error.causes
+            ):
+                raise
+
+    def explain(self, error: ApiError) -> str:
+        if not self.call.definition.sensitive or isinstance(error, Forbidden):
+            return f"{self}: {error}"
+        # The server quotes values, in spellings that redaction could miss.
+        valueless = ("FieldValueRequired", "FieldValueForbidden")
+        causes = [
+            f"{each.get('field')}: "
+            + (each.get("message", "") if each.get("reason") in valueless else "invalid value")
+            for each in error.causes
+        ]
+        return f"{self}: {listed(causes) or str(error).partition(', got ')[0]}"
+
+
+def immutable_fields(error: Invalid) -> list[str]:
+    return list(dict.fromkeys(each.get("field") or "a field" for each in error.causes)) or [
+        "a field"
+    ]

@@ -1,0 +1,265 @@
+"""`Kubernetes::Object`: any manifest, by server-side apply."""
+
+import difflib
+from dataclasses import replace
+
+from hearth.api import names
+from hearth.api.base import Json
+from hearth.api.orders import Definition
+from hearth.api.resource import StackResource, Traits
+from hearth.engine.notices import listed
+from hearth.engine.outcomes import (
+    Done,
+    Failed,
+    Health,
+    Identity,
+    Learned,
+    Observed,
+    Replace,
+    Waiting,
+)
+from hearth.kube.discovery import UnknownKind
+from hearth.kube.errors import Conflict, Invalid, PassingFault
+from hearth.resources.objects import changes, manifests, readiness, suspension, waits
+from hearth.resources.objects.readiness import State
+from hearth.resources.objects.target import Owner, Target
+from hearth.resources.protocol import Call, Gone, Progressing, ResourceType
+from hearth.template import Attributes
+
+_HOLD_DATA = {
+    ("", "PersistentVolumeClaim"),
+    ("", "PersistentVolume"),
+    ("", "Namespace"),
+    ("apiextensions.k8s.io", "CustomResourceDefinition"),
+}
+_RUN_ONCE = {("batch", "Job"), ("", "Pod")}
+
+
+async def _locate(call: Call) -> Target | Waiting | Failed:
+    """Where the call's manifest goes."""
+    manifest, data = call.properties, call.instance.data
+    if mistake := manifests.mistake(manifest, data["name"], data["namespace"]):
+        return Failed(mistake, untouched=True)
+    try:
+        return Target(call, await call.host.discovery.find(manifest["apiVersion"], data["kind"]))
+    except UnknownKind as error:
+        near = difflib.get_close_matches(data["kind"], error.served, 1)
+        reason = f"{error}{f'; did you mean {near[0]}?' if near else ''}"
+        if not error.may_appear:
+            return Failed(reason, untouched=True)
+        delay = min(max(call.now - call.started, 0.4) / 2, 10)
+        return Waiting(f"{reason} (waiting for its definition)", seconds=delay, untouched=True)
+
+
+async def _existing(call: Call) -> tuple[Target, Json] | None:
+    """The instance's own object, read live under whichever version is served now."""
+    data, discovery = call.instance.data, call.host.discovery
+    if manifests.mistake({}, data["name"], data["namespace"]):
+        return None
+    try:
+        target = Target(call, await discovery.find(data["apiVersion"], data["kind"]))
+        live = await target.followed.live()
+    except UnknownKind:
+        live = None
+    # A 404 may also mean that the version has been withdrawn.
+    unsure = live is None and "." in data["apiVersion"].rpartition("/")[0]
+    if unsure and (resource := await discovery.find_any_version(data["apiVersion"], data["kind"])):
+        target = Target(call, resource)
+        live = await target.followed.live()
+    return (target, live) if live is not None and target.is_mine(live) else None
+
+
+class KubernetesObject(ResourceType):
+    monitored = True
+
+    def identify(
+        self, resource: StackResource, definition: Definition, properties: Json, incarnation: int
+    ) -> Identity:
+        metadata, (group, kind) = properties.get("metadata", {}), manifests.group_kind(properties)
+        namespace = metadata.get("namespace") or resource.namespace
+        name = definition.external_id or metadata.get("name")
+        name = name or names.generated_name(resource.namespace, resource.name, incarnation)
+        return Identity(
+            key=f"{group}/{kind}/{namespace}/{name}",
+            traits=Traits(
+                holds_data=(group, kind) in _HOLD_DATA, disposable=(group, kind) in _RUN_ONCE
+            ),
+            data={
+                "apiVersion": properties["apiVersion"],
+                "kind": kind,
+                "namespace": namespace,
+                "name": name,
+            },
+        )
+
+    async def create(self, call: Call) -> Progressing | Replace:
+        return await self._bring(call, creating=True)
+
+    async def update(self, call: Call) -> Progressing | Replace:
+        return await self._bring(call, creating=False)
+
+    async def _bring(self, call: Call, *, creating: bool) -> Progressing | Replace:
+        target = await _locate(call)
+        if not isinstance(target, Target):
+            return target
+        if call.definition.external_id is None:
+            return await changes.bring(target, creating=creating)
+        live = await target.followed.live()
+        if live is None:
+            return Failed(f"{target}, its external_id, does not exist", untouched=True)
+        if target.is_mine(live):
+            await target.patch(live, {"metadata": manifests.RELEASE})
+        learned = Learned(physical_id=target.name, data={"uid": None}, applied=True, adopted=False)
+        if call.policy.ready_when or call.policy.failed_when:
+            return await changes.await_ready(target, live, learned)
+        return Done(learned)
+
+    async def preview(self, call: Call) -> Done | Replace | Failed | Waiting:
+        target = await _locate(call)
+        if not isinstance(target, Target):
+            return target
+        if call.definition.external_id is None and (live := await target.followed.live()):
+            try:
+                await target.apply(live, dry_run=True)
+            except Invalid as error:
+                return await changes.diagnose(target, live, error)
+        return Done()
+
+    async def delete(self, call: Call) -> Progressing:
+        found = None if call.definition.external_id is not None else await _existing(call)
+        if found is None:
+            return Done()
+        target, live = found
+        lingering: Json | None = live
+        if not live["metadata"].get("deletionTimestamp"):
+            # What the Pods use is deleted next, so they have to be gone first.
+            owns_pods = manifests.group_kind(live) in readiness.OWNS_PODS
+            try:
+                lingering = await target.api.delete(
+                    target.resource,
+                    target.namespace,
+                    target.name,
+                    uid=live["metadata"]["uid"],
+                    version=live["metadata"]["resourceVersion"],
+                    propagation="Foreground" if owns_pods else "Background",
+                )
+            except Conflict as error:
+                raise PassingFault(f"{target} is being changed", retry_after=0.05) from error
+        if lingering is None:
+            return Done()
+        return changes.await_gone(target, lingering, untouched=False, poll=False)
+
+    async def release(self, call: Call) -> Progressing:
+        if call.definition.external_id is None and (found := await _existing(call)):
+            await found[0].patch(found[1], {"metadata": manifests.RELEASE})
+        return Done()
+
+    async def observe(self, call: Call) -> Observed | Waiting | Failed:
+        if call.instance.finished:
+            return Observed(Health.HEALTHY)
+        target = await _locate(call)
+        if not isinstance(target, Target):
+            return Observed(Health.MISSING, target.reason)
+        live = await target.followed.live()
+        if (
+            live
+            and live["metadata"].get("deletionTimestamp")
+            and call.mandate.action.applies_definition
+        ):
+            return changes.await_gone(target, live, untouched=True, poll=False)
+        seen = await self._examine(target, live)
+        changing = call.resource.spec.definition.digest != call.definition.digest
+        if seen.health is Health.BROKEN and changing and not call.instance.traits.disposable:
+            return replace(seen, health=Health.DRIFTED)  # The new definition may mend it.
+        return seen
+
+    async def _examine(self, target: Target, live: Json | None) -> Observed:
+        call = target.call
+        if live is None:
+            return Observed(Health.MISSING, f"{target} has been deleted")
+        if call.definition.external_id is not None:
+            return Observed(Health.HEALTHY if call.instance.completed else Health.NOT_READY)
+        if not target.is_mine(live):
+            owner = Owner.of(live)
+            whose = f"belongs to {owner.namespace}/{owner.resource}" if owner else "was replaced"
+            return Observed(Health.DRIFTED, f"{target} {whose}")
+        if live["metadata"].get("deletionTimestamp"):
+            return Observed(Health.NOT_READY, f"{target} is being deleted")
+        verdict = await waits.verdict_on(target, live, waited=True)
+        dead = verdict.state is State.FAILED and call.instance.traits.disposable
+        if not dead and not call.instance.suspended and (fields := await target.drift(live)):
+            return Observed(Health.DRIFTED, f"{target} was edited: {listed(fields)}")
+        learned = Learned() if dead or call.instance.suspended else target.learned(live)
+        if verdict.state is State.FINISHED:
+            learned = changes.ended(live, learned)
+        if verdict.good:
+            return Observed(Health.HEALTHY, learned=learned)
+        health = Health.BROKEN if verdict.state is State.FAILED else Health.NOT_READY
+        return Observed(health, f"{target}: {verdict.reason}", learned)
+
+    async def monitor(self, call: Call) -> Observed | None:
+        if call.instance.finished or call.definition.external_id is not None:
+            return Observed(Health.HEALTHY)
+        target = await _locate(call)
+        if not isinstance(target, Target):
+            return Observed(Health.MISSING, target.reason)
+        if not target.followed.informer.synced:
+            return None
+        live = await target.followed.read()
+        if live is None and target.kind == "Job":
+            return Observed(Health.HEALTHY)  # It may well have finished, and is never run twice.
+        return await self._examine(target, live)
+
+    async def repair(self, call: Call) -> Done | Failed:
+        target = await _locate(call)
+        if not isinstance(target, Target):
+            return Failed(target.reason)
+        live = await target.followed.live()
+        if live is not None and not target.is_mine(live):
+            return Failed("it is no longer this stack's")
+        return Done(target.learned(await target.apply(live)))
+
+    async def suspend(self, call: Call) -> Progressing:
+        at_rest = call.instance.finished or call.definition.external_id is not None
+        if at_rest or (found := await _existing(call)) is None:
+            return Done()
+        target, live = found
+        if patch := suspension.stop(live):
+            live = await target.patch(live, patch)
+        if not suspension.still_running(live):
+            return Done()
+        target.followed.require_watch()
+        return Waiting(f"{target} still has Pods")
+
+    async def resume(self, call: Call, *, wait: bool) -> Progressing:
+        if call.definition.external_id is not None or (found := await _existing(call)) is None:
+            return Done()
+        target, live = found
+        if patch := suspension.start(live):
+            live = await target.patch(live, patch)
+        return await changes.await_ready(target, live, Learned()) if wait else Done()
+
+    async def attributes(self, call: Call) -> Attributes:
+        target = await _locate(call)
+        live = await target.followed.read() if isinstance(target, Target) else None
+        mine = live is not None and isinstance(target, Target) and target.is_mine(live)
+        if call.instance.finished and not mine:
+            live = self._as_it_ended(call)
+        if live is None:
+            raise Gone(f"{call.instance.data['kind']} {call.instance.data['name']} is missing")
+        live["metadata"].pop("managedFields", None)
+        if manifests.group_kind(live) == ("", "Secret"):
+            # kubectl copies the whole manifest, data and all, into this annotation.
+            annotations = live["metadata"].get("annotations", {})
+            annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
+            return Attributes(live, frozenset({"data"}))
+        secrets = call.payload.secrets
+        tainted = (key for key, part in live.items() if any(each in str(part) for each in secrets))
+        return Attributes(live, frozenset(tainted))
+
+    def _as_it_ended(self, call: Call) -> Json:
+        data = call.instance.data
+        body = manifests.body_for(call.properties, data["name"], data["namespace"], {}, {})
+        return manifests.with_metadata(body, uid=data.get("uid")) | {
+            "status": data.get("result", {})
+        }

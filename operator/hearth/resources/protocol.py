@@ -1,0 +1,212 @@
+"""What a resource type is given, and what it must do.
+
+Every method may be called again at any time, after a crash or a lost answer too, and must then
+have no second effect. A method never sleeps: it returns `Waiting`, and is called again when
+something that it follows changes. It raises `PassingFault` and `Forbidden` as they come.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+from hearth.api import names
+from hearth.api.base import Json
+from hearth.api.orders import Definition, Mandate, Policy
+from hearth.api.resource import Instance, StackResource, Traits
+from hearth.api.stack import Stack
+from hearth.engine.outcomes import (
+    Done,
+    Failed,
+    Health,
+    Identity,
+    Learned,
+    Observed,
+    Replace,
+    Stopped,
+    Waiting,
+)
+from hearth.kube.api import Api, Resource, Selection
+from hearth.kube.discovery import Discovery
+from hearth.kube.store import Store
+from hearth.kube.vault import Vault
+from hearth.kube.watches import Followed
+from hearth.resources import payloads
+from hearth.resources.payloads import Payload
+from hearth.template import Attributes
+
+Result = TypeVar("Result")
+Progressing = Done | Waiting | Failed | Stopped
+
+
+class Host(Protocol):
+    """The operator, as one resource sees it."""
+
+    @property
+    def root(self) -> Stack: ...
+
+    @property
+    def api(self) -> Api:
+        """Acts as the Stack's ServiceAccount."""
+
+    @property
+    def discovery(self) -> Discovery: ...
+
+    @property
+    def vault(self) -> Vault: ...
+
+    @property
+    def stacks(self) -> Store[Stack]: ...
+
+    @property
+    def resources(self) -> Store[StackResource]: ...
+
+    def follow(self, selection: Selection, name: str) -> Followed: ...
+
+    def follow_one(self, resource: Resource, namespace: str, name: str) -> Followed: ...
+
+    def follow_resource(self, name: str) -> StackResource | None:
+        """Another StackResource of the same root Stack."""
+
+    def dropped(self, name: str) -> bool:
+        """Whether the running traversal is to remove that StackResource."""
+
+    def offload(self, work: Callable[[], Result]) -> Awaitable[Result]:
+        """Run something slow without holding up the operator."""
+
+
+@dataclass(frozen=True)
+class Call:
+    host: Host
+    resource: StackResource
+    instance: Instance
+    """Read it; report changes through `Learned`."""
+    definition: Definition
+    """The target of a create or update, and otherwise the instance's latest."""
+    payload: Payload
+    now: float
+    token: str = ""
+    """The same for every delivery of one attempt, across restarts."""
+    started: float = 0.0
+    """When this step was first tried."""
+    scratch: Json = field(default_factory=dict)
+    """What the last `Waiting` of this step asked to remember."""
+    returning: bool = False
+    """This is part of a rollback, or of undoing a rejected change."""
+    marked: bool = False
+
+    @property
+    def properties(self) -> Json:
+        return self.payload.properties
+
+    @property
+    def policy(self) -> Policy:
+        return self.resource.spec.policy
+
+    @property
+    def mandate(self) -> Mandate:
+        return self.resource.spec.order.traversal
+
+    async def properties_of(self, definition: Definition) -> Json:
+        return (await payloads.load(self.host.vault, self.host.root, definition)).properties
+
+
+class Gone(Exception):
+    """The thing whose attributes were asked for does not exist."""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    reason: str
+
+
+class ResourceType:
+    """The defaults suit a type that stands for nothing outside Hearth."""
+
+    traits = Traits()
+    monitored = False
+    """Whether `monitor` has anything to say."""
+
+    def identify(
+        self, resource: StackResource, definition: Definition, properties: Json, incarnation: int
+    ) -> Identity:
+        return Identity(f"{definition.type}#{incarnation}", self.traits)
+
+    async def create(self, call: Call) -> Progressing | Replace:
+        return Done(Learned(physical_id=default_id(call)))
+
+    async def preview(self, call: Call) -> Done | Replace | Failed | Waiting:
+        """Whether `update` would work in place. Changes nothing."""
+        return Done()
+
+    async def update(self, call: Call) -> Progressing | Replace:
+        return await self.preview(call)
+
+    async def delete(self, call: Call) -> Progressing:
+        """Also called for an instance whose creation may never have happened."""
+        return Done()
+
+    async def release(self, call: Call) -> Progressing:
+        """Let go of the thing, and leave it be."""
+        return Done()
+
+    async def observe(self, call: Call) -> Observed | Waiting | Failed:
+        """How the thing compares with its latest definition. Changes nothing."""
+        return Observed(Health.HEALTHY if call.instance.physical_id else Health.MISSING)
+
+    async def check(self, call: Call) -> Progressing:
+        seen = await self.observe(call)
+        if not isinstance(seen, Observed):
+            return seen
+        if seen.health is Health.HEALTHY:
+            return Done(seen.learned)
+        return Failed(seen.reason or f"it is {seen.health.value}", seen.learned)
+
+    async def monitor(self, call: Call) -> Observed | None:
+        """Like `observe`, between traversals: no request while all is well. None if unknown."""
+        return None
+
+    async def repair(self, call: Call) -> Done | Failed:
+        """Undo the drift that `monitor` reported, deleting nothing."""
+        return Failed("its type cannot repair it")
+
+    async def suspend(self, call: Call) -> Progressing:
+        return Done()
+
+    async def resume(self, call: Call, *, wait: bool) -> Progressing:
+        """`wait` is false when an update follows, which may be the only way to get it ready."""
+        return Done()
+
+    async def snapshot(self, call: Call) -> Progressing:
+        """To have something back in `restore`, pass it to `snapshots.keep`."""
+        return Done()
+
+    async def restore(self, call: Call) -> Progressing:
+        """Called once the snapshot's definition is in place."""
+        return Done()
+
+    async def commit(self, call: Call) -> Progressing:
+        """Called after the root has committed, if the type reported `uncommitted`."""
+        return Done()
+
+    async def halt(self, call: Call) -> None:
+        """The work under way is being stopped and failed."""
+
+    async def receive(self, call: Call, annotation: str, text: str) -> Learned | Refusal:
+        """Take the annotation `signal.hearth.dev/ID` or `hearth.dev/reply`."""
+        return Refusal(f"a resource of type {call.resource.spec.type} takes no such signal")
+
+    async def attributes(self, call: Call) -> Attributes:
+        return Attributes({})
+
+
+def default_id(call: Call) -> str:
+    resource = call.resource
+    external = call.definition.external_id
+    return external or names.generated_name(
+        resource.namespace, resource.name, call.instance.incarnation
+    )
+
+
+def derived_attributes(call: Call, **values: Any) -> Attributes:
+    """Attributes that are as sensitive as the properties that they come from."""
+    return Attributes(values, frozenset(values if call.definition.sensitive else ()))

@@ -1,0 +1,13 @@
+"""`OS::Heat::Value` and `OS::Heat::None`."""
+
+from hearth.resources.protocol import Call, ResourceType, derived_attributes
+from hearth.template import Attributes
+
+
+class Value(ResourceType):
+    async def attributes(self, call: Call) -> Attributes:
+        return derived_attributes(call, value=call.properties.get("value"))
+
+
+class Nothing(ResourceType):
+    pass
