@@ -1,6 +1,7 @@
 """Nested templates and groups: each is a child Stack with its StackResource's name."""
 
 import json
+import math
 from dataclasses import replace
 
 from hearth.api import names
@@ -21,7 +22,7 @@ from hearth.engine.outcomes import (
 )
 from hearth.kube.store import family_metadata
 from hearth.resources.protocol import Call, Gone, Progressing, ResourceType
-from hearth.template import Attributes, scale_group, settle_group
+from hearth.template import ADJUSTMENT_TYPES, STACK_ID_OUTPUT, Attributes, scale_group, settle_group
 
 SENSITIVE_OUTPUTS = "outputs.json"
 """The key of a child's outputs Secret that keeps the values with their types."""
@@ -40,12 +41,13 @@ def _group_state(call: Call) -> Json:
     good = data.get("state") if data.get("epoch", 0) <= mandate.baseline else data.get("good")
     state = good if call.returning else data.get("state")
     members = call.host.resources.children(call.resource.namespace, call.resource.name)
-    references = {each.spec.resource: each.status.physical_id for each in members}
+    references = {each.spec.resource: _reference(call, each) for each in members}
     state = settle_group(call.properties, state, member_references=references)[1]
-    resized = data.get("resized")
-    if resize := _resize_request(call.resource):
+    resized, cooldown = data.get("resized"), data.get("cooldown")
+    if resize := resize_request(call.resource):
         if resize["token"] != resized and "size" in state and not call.returning:
             state = scale_group(call.properties, state, *resize["adjustment"])
+            cooldown = resize["cooldown"]
         resized = resize["token"]
     if not state and not good:
         return {}
@@ -55,16 +57,28 @@ def _group_state(call: Call) -> Json:
         "epoch": mandate.epoch,
         "token": call.token,
         "resized": resized,
+        "cooldown": None if call.returning else cooldown,
     }
 
 
-def _resize_request(resource: StackResource) -> Json | None:
-    """What a ScalingPolicy left on the group: `{token, adjustment: [type, amount, step]}`."""
+def _reference(call: Call, member: StackResource) -> str:
+    """What get_resource gives for a member, unless that is sensitive."""
+    child = call.host.stacks.get(member.namespace, member.name)
+    own = child.status.outputs.get(STACK_ID_OUTPUT) if child else None
+    return member.status.physical_id if own in (None, names.MASK) else str(own)
+
+
+def resize_request(resource: StackResource) -> Json | None:
+    """A ScalingPolicy's request: `{token, adjustment: [type, amount, step], cooldown}`."""
     try:
         request = json.loads(resource.annotations.get(names.RESIZE, ""))
         kind, amount, step = request["adjustment"]
-        return {"token": str(request["token"]), "adjustment": (kind, float(amount), int(step or 0))}
-    except (ValueError, LookupError, TypeError):
+        amount, cooldown = float(amount), float(request.get("cooldown") or 0)
+        if kind not in ADJUSTMENT_TYPES or not math.isfinite(amount + cooldown):
+            return None
+        adjustment = kind, amount, int(step or 0)
+        return {"token": str(request["token"]), "adjustment": adjustment, "cooldown": cooldown}
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
         return None
 
 
@@ -142,9 +156,11 @@ class NestedStack(ResourceType):
         outcome = await self._run(call, order, learned)
         if isinstance(outcome, Waiting):
             return replace(outcome, scratch={"renew": renew})
-        if isinstance(outcome, Done) and not outcome.learned.uncommitted:
-            return Done(replace(learned, uncommitted=False))
-        return outcome
+        if not isinstance(outcome, Done):
+            return outcome
+        if cooldown := data.get("cooldown"):  # It counts from the end of the resizing.
+            data = data | {"cooldown": None, "coolsUntil": call.now + cooldown}
+        return Done(replace(learned, data=data, uncommitted=bool(outcome.learned.uncommitted)))
 
     async def commit(self, call: Call) -> Progressing:
         child = _child(call)

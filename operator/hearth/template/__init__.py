@@ -4,7 +4,8 @@ Nothing here touches the network, a cluster or users' files. The only side effec
 worker processes that run yaql, CEL and regular expressions.
 """
 
-from hearth.template.builtin import BUILTIN_TYPES
+from hearth.template.attributes import STACK_ID_OUTPUT
+from hearth.template.builtin import ADJUSTMENT_TYPES, BUILTIN_TYPES
 from hearth.template.compiler import compile_child, compile_template
 from hearth.template.environment import HOOKS
 from hearth.template.groups import scale_group, settle_group
@@ -21,9 +22,11 @@ from hearth.template.versions import INTRODUCED as _INTRODUCED
 FUNCTION_NAMES = frozenset(_INTRODUCED)
 
 __all__ = [
+    "ADJUSTMENT_TYPES",
     "BUILTIN_TYPES",
     "FUNCTION_NAMES",
     "HOOKS",
+    "STACK_ID_OUTPUT",
     "UNKNOWN",
     "Attributes",
     "Facts",

@@ -80,11 +80,15 @@ def _request(kind: Kind, path: list[Any]) -> tuple[Request, list[Any]]:
 
 def read_reference(name: str, target: ResourceType, evaluation: Evaluation) -> Any:
     if has_own_reference(target):
-        return read_attribute(name, target, [STACK_ID_OUTPUT], 1, evaluation)
+        attribute = "value" if target.name == builtin.RANDOM_STRING else STACK_ID_OUTPUT
+        return read_attribute(name, target, [attribute], 1, evaluation)
     return evaluation.admit(evaluation.facts.reference(name))
 
 
 def has_own_reference(target: ResourceType) -> bool:
+    """Whether get_resource gives an attribute in place of the id."""
+    if target.name == builtin.RANDOM_STRING:
+        return True
     return target.kind is Kind.TEMPLATE and STACK_ID_OUTPUT in (target.schema.attributes or ())
 
 

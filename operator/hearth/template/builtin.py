@@ -12,11 +12,20 @@ from hearth.template.values import UNKNOWN, has_unknown, plain, without_nulls
 OBJECT = "Kubernetes::Object"
 VALUE = "OS::Heat::Value"
 NONE = "OS::Heat::None"
+RANDOM_STRING = "OS::Heat::RandomString"
 STACK = "OS::Heat::Stack"
 RESOURCE_GROUP = "OS::Heat::ResourceGroup"
 RESOURCE_CHAIN = "OS::Heat::ResourceChain"
 SCALING_GROUP = "OS::Heat::AutoScalingGroup"
 GROUP_TYPES = frozenset((RESOURCE_GROUP, RESOURCE_CHAIN, SCALING_GROUP))
+# They exist only inside the stack that made them, so an external_id could name nothing.
+INTERNAL_TYPES = frozenset(
+    f"OS::Heat::{name}"
+    for name in (
+        *("RandomString", "WaitCondition", "WaitConditionHandle", "ScalingPolicy"),
+        *("SoftwareConfig", "StructuredConfig", "CloudConfig", "MultipartMime"),
+    )
+)
 
 ADJUSTMENT_TYPES = ("change_in_capacity", "exact_capacity", "percent_change_in_capacity")
 _CHARACTER_CLASSES = (
@@ -92,7 +101,7 @@ BUILTIN_TYPES: Mapping[str, TypeSchema] = {
         client_name=_mutable("string"),
         entity_name=_mutable("string"),
     ),
-    "OS::Heat::RandomString": _type(
+    RANDOM_STRING: _type(
         "A random string, generated once and kept secret.",
         "value",
         length=_fixed("integer", default=32, minimum=1, maximum=512),
@@ -229,11 +238,9 @@ def _object_rules(manifest: dict[str, Any]) -> Iterator[Fault]:
 
 def _value_rules(properties: dict[str, Any]) -> Iterator[Fault]:
     faults: list[Fault] = []
-    if properties.get("type") is UNKNOWN:
-        properties["value"] = UNKNOWN
-    elif kind := PARAMETER_TYPES.get(properties.get("type", "")):
-        schema = PropertySchema(kind)
-        properties["value"] = check_value(schema, properties["value"], faults, ("value",))
+    if kind := PARAMETER_TYPES.get(properties.get("type", "")):
+        # As in Heat, the type checks the value and does not convert it.
+        check_value(PropertySchema(kind), properties["value"], faults, ("value",))
     yield from faults
 
 
@@ -243,9 +250,10 @@ def _random_string_rules(properties: dict[str, Any]) -> Iterator[Fault]:
     sequences = properties.get("character_sequences", [])
     if not all(item["sequence"] for item in sequences):
         yield Fault("a sequence must not be empty", path=("character_sequences",))
-    if not sequences and not properties.get("character_classes"):
-        chosen = properties.get("sequence", "lettersdigits")
-        properties["character_classes"] = [{"class": chosen, "min": 1}]
+    classes = properties.get("character_classes", [])
+    if "sequence" in properties or not (sequences or classes):
+        chosen = properties.pop("sequence", "lettersdigits")
+        properties["character_classes"] = [*classes, {"class": chosen, "min": 1}]
     demands = (*sequences, *properties.get("character_classes", []))
     if sum(item["min"] for item in demands) > properties["length"]:
         yield Fault("is less than the sum of the minimums", path=("length",))
@@ -283,7 +291,7 @@ def _scaling_group_rules(properties: dict[str, Any]) -> Iterator[Fault]:
 _RULES: dict[str, Callable[[dict[str, Any]], Iterator[Fault]]] = {
     OBJECT: _object_rules,
     VALUE: _value_rules,
-    "OS::Heat::RandomString": _random_string_rules,
+    RANDOM_STRING: _random_string_rules,
     "OS::Heat::ScalingPolicy": _scaling_policy_rules,
     STACK: _stack_rules,
     RESOURCE_GROUP: _resource_group_rules,

@@ -182,6 +182,9 @@ class ResourceReader:
         report = self.parser.report
         if target.kind is not Kind.PLAIN and "external_id" in given:
             report.error((*path, "external_id"), "a nested stack or a group cannot be external")
+        elif target.name in builtin.INTERNAL_TYPES and "external_id" in given:
+            message = f"an {target.name} exists only inside its stack, so it cannot be external"
+            report.error((*path, "external_id"), message)
         if target.kind in (Kind.PLAIN, Kind.CHAIN) and "update_policy" in given:
             report.warn((*path, "update_policy"), f"has no effect on {target.name}")
         for key in _OBJECT_SETTINGS:

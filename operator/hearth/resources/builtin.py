@@ -1,0 +1,92 @@
+"""What the `OS::Heat::` types that live inside Hearth have in common."""
+
+import json
+from typing import Any
+
+from hearth.api import names
+from hearth.api.resource import Instance, StackResource
+from hearth.engine.outcomes import Done, Failed, Health, Learned, Observed, Replace, Waiting
+from hearth.kube.vault import Purpose, secret_name
+from hearth.resources.protocol import Call, Progressing, ResourceType
+from hearth.template import BUILTIN_TYPES
+
+
+def own_id(call: Call) -> str:
+    """An id that leads back to its StackResource, and that a replacement changes."""
+    return f"{call.resource.name}@{call.instance.incarnation}"
+
+
+def find_instance(call: Call, physical_id: str) -> tuple[StackResource, Instance] | None:
+    """The thing with such an id under the same root Stack. The caller is woken when it changes."""
+    name, _, incarnation = physical_id.partition("@")
+    if incarnation.isdecimal() and (resource := call.host.follow_resource(name)):
+        for instance in resource.status.instances:
+            if instance.physical_id == physical_id:
+                return resource, instance
+    return None
+
+
+class Builtin(ResourceType):
+    """Replaced when a property changes that its schema does not allow to be updated."""
+
+    async def create(self, call: Call) -> Progressing:
+        return Done(Learned(physical_id=own_id(call)))
+
+    async def preview(self, call: Call) -> Done | Replace:
+        before = await call.properties_of(call.instance.definition)
+        for name, schema in (BUILTIN_TYPES[call.definition.type].properties or {}).items():
+            if not schema.update_allowed and _differ(before.get(name), call.properties.get(name)):
+                return Replace(f"{name} changed")
+        return Done()
+
+
+def _differ(one: Any, other: Any) -> bool:
+    return json.dumps(one, sort_keys=True) != json.dumps(other, sort_keys=True)
+
+
+class Generated(Builtin):
+    """Makes a document once, and keeps it in a state Secret."""
+
+    async def generate(self, call: Call) -> dict[str, Any] | Failed:
+        raise NotImplementedError
+
+    async def create(self, call: Call) -> Progressing:
+        document = await self.generate(call)
+        if isinstance(document, Failed):
+            return document
+        # After a lost answer the Secret is there already, and what it holds stands.
+        name = _secret_of(call, call.resource, call.instance)
+        await call.host.vault.store(call.host.root, Purpose.VALUE, name, document)
+        return Done(_made(call))
+
+    async def observe(self, call: Call) -> Observed | Waiting | Failed:
+        name = _secret_of(call, call.resource, call.instance)
+        if await call.host.vault.read(call.host.root, name) is not None:
+            return Observed(Health.HEALTHY, learned=_made(call))
+        if call.instance.completed:
+            # Not MISSING, which would have any update change a password without being asked.
+            return Observed(Health.BROKEN, f"the state Secret {name} with its value is missing")
+        return Observed(Health.MISSING)
+
+    async def delete(self, call: Call) -> Progressing:
+        await call.host.vault.remove(call.host.root, _secret_of(call, call.resource, call.instance))
+        return Done()
+
+    async def release(self, call: Call) -> Progressing:
+        return await self.delete(call)  # Nothing could reach the value again.
+
+
+def _secret_of(call: Call, resource: StackResource, instance: Instance) -> str:
+    suffix = names.short_hash(resource.name, instance.incarnation, length=16)
+    return secret_name(call.host.root.name, Purpose.VALUE, suffix)
+
+
+def _made(call: Call) -> Learned:
+    return Learned(physical_id=own_id(call))
+
+
+async def generated(call: Call, resource: StackResource, instance: Instance) -> dict[str, Any]:
+    """The document of an instance of a `Generated` type."""
+    name = _secret_of(call, resource, instance)
+    document: dict[str, Any] = await call.host.vault.load(call.host.root, name)
+    return document
