@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 from hearth.api import names
 from hearth.api.stack import Phase
-from hearth.api.states import Action, Cause
+from hearth.api.states import Action, Cause, Fault
 from hearth.engine import hooks
 from hearth.engine.lifecycle import Lifecycle, abandoned
 
 MOST_SNAPSHOTS = 10
 _VALID = "cancel, rollback, abort, retry, check, converge, snapshot:NAME, restore:NAME, forget:NAME"
 _KNOWN = (names.ACTION, names.HOOKS, names.ABANDON)
+_FOR_RESOURCES = (names.APPROVE, names.REJECT, names.REPLY, names.MARK_UNHEALTHY)
 _OWN = (names.RECEIPT, names.OWNER, names.ADOPTED)
 
 
@@ -23,6 +24,10 @@ def follow_spec(life: Lifecycle, why: str, *, floor: int = 0, converge: bool = F
         orphaning = "orphan" in stack.metadata.finalizers or (before is not None and before.abandon)
         life.begin(Action.DELETE, why, floor=floor, abandon=abandoned(stack) or orphaning)
     elif stack.spec.suspend:
+        if life.status.running and life.traversal.action.applies_definition:
+            # Without a fault on record, a plain resume would leave the change half made.
+            message = "a change was interrupted by spec.suspend; resuming applies the spec"
+            ledger.fault = ledger.fault or Fault(cause=Cause.CANCELLED, message=message)
         life.begin(Action.SUSPEND, why, floor=floor)
     elif (
         ledger.suspended
@@ -42,6 +47,8 @@ def take_signals(life: Lifecycle) -> None:
         ours = key.startswith((f"{names.GROUP}/", names.SIGNAL_PREFIX))
         if ours and key not in _KNOWN + _OWN:
             refusals[key] = f"{key}: not for a Stack; valid: {', '.join(_KNOWN)}"
+            if key in _FOR_RESOURCES or key.startswith(names.SIGNAL_PREFIX):
+                refusals[key] += f"; this one goes on a StackResource ({life.stack.name}.RESOURCE)"
     if mistake := hooks.breakpoint_mistake(annotations, on_stack=True):
         refusals[names.HOOKS] = mistake
     if annotations.get(names.ABANDON, "true").strip().lower() not in ("true", "false"):
@@ -83,6 +90,8 @@ def _abort(life: Lifecycle) -> str | None:
         life.fail(Cause.CANCELLED, "aborted; work under way was stopped", may_roll_back=False)
     elif life.ledger.failure is None or life.ledger.aborted_through == life.traversal.number:
         return "no work is under way"
+    else:
+        life.notify("Aborted", "any work that was still under way is stopped and failed")
     life.abort_work()
     return None
 
@@ -93,7 +102,7 @@ def _rollback(life: Lifecycle) -> str | None:
     if changing and traversal.phase is Phase.CLEANUP and traversal.action is not Action.ROLLBACK:
         return "the traversal has committed and is only cleaning up; apply the earlier spec instead"
     if not changing and life.ledger.fault is None:
-        return "the last definition that completed is in place already"
+        return "the last definition that completed is in place; to go back, apply the earlier spec"
     if not life.can_roll_back:
         return "the earlier definitions were lost with the status, so there is none to return to"
     if running and traversal.action is not Action.ROLLBACK:
@@ -114,11 +123,16 @@ def _check(life: Lifecycle) -> None:
     life.begin(Action.CHECK, "a check was asked for")
 
 
+def _rolled_back(life: Lifecycle) -> bool:
+    """Whether the last change was a rollback that completed, whatever was only looked at since."""
+    changes = [each for each in life.status.history if each.action.applies_definition]
+    return bool(changes) and changes[-1].state == "ROLLBACK_COMPLETE"
+
+
 def _snapshot(life: Lifecycle, name: str) -> str | None:
     if not re.fullmatch(r"[A-Za-z0-9]([-._A-Za-z0-9]{0,61}[A-Za-z0-9])?", name):
         return "a snapshot's name is 1 to 63 letters, digits, dots, dashes and underscores"
-    rolled_back = life.status.state == "ROLLBACK_COMPLETE"
-    if not life.ledger.applied or (life.ledger.fault and not rolled_back):
+    if not life.ledger.applied or (life.ledger.fault and not _rolled_back(life)):
         return "no complete definition is in place; retry or roll back first"
     if len({each.name for each in life.status.snapshots} | {name}) > MOST_SNAPSHOTS:
         return f"a Stack keeps at most {MOST_SNAPSHOTS} snapshots; drop one with forget:NAME"

@@ -10,6 +10,8 @@ from hearth.api.states import Hook
 
 VALID_HOOKS = ", ".join(Hook)
 _BY_NAME = {hook.value: hook for hook in Hook}
+_WILDCARD = re.compile(r"[*?[]")
+_CLEANED = re.compile("(.+)-[0-9a-f]{8}")
 
 
 def _entries(annotation: str) -> Iterator[tuple[str, str]]:
@@ -24,10 +26,33 @@ def _entries(annotation: str) -> Iterator[tuple[str, str]]:
 def breakpoint_mistake(annotations: Mapping[str, str], *, on_stack: bool) -> str | None:
     for pattern, hook in _entries(annotations.get(names.HOOKS, "")):
         if hook not in _BY_NAME:
-            return f"{names.HOOKS}: {hook!r} is not a hook; the hooks are {VALID_HOOKS}"
-        if on_stack and not pattern:
-            return f"{names.HOOKS}: on a Stack, name the resource too: RESOURCE={hook}"
+            problem = f"{hook[:100]!r} is not a hook; the hooks are {VALID_HOOKS}"
+        elif on_stack and not pattern:
+            problem = f"on a Stack, name the resource too: RESOURCE={hook}"
+        else:
+            continue
+        return f"{names.HOOKS}: {problem}. The annotation was removed, with all its breakpoints"
     return None
+
+
+def _fits_stack(stack: str, pattern: str) -> bool:
+    """Whether a pattern names the resource behind a child Stack, whose name may be cleaned."""
+    parent, _, level = stack.rpartition(".")
+    if fnmatchcase(level, pattern) or names.resource_name(parent, pattern) == stack:
+        return True
+    if not _WILDCARD.search(pattern) or not (cleaned := _CLEANED.fullmatch(level)):
+        return False
+    return fnmatchcase(cleaned[1], re.sub(r"[^][a-z0-9*?!-]+", "-", pattern.lower()))
+
+
+def _fits(pattern: str, stack: str, name: str, resource: str) -> bool:
+    above = [each for each in reversed(names.ancestors_of(name)) if len(each) > len(stack)]
+    *outer, last = pattern.split(".", len(above))
+    return (
+        len(outer) == len(above)
+        and (fnmatchcase(resource, last) or fnmatchcase(name.rpartition(".")[2], last))
+        and all(map(_fits_stack, above, outer))
+    )
 
 
 def breakpoints(
@@ -43,14 +68,8 @@ def breakpoints(
     """
     found = {hook for _, hook in _entries(own.get(names.HOOKS, ""))}
     for stack, annotations in stacks.items():
-        path = name.removeprefix(f"{stack}.").split(".")
-        for pattern, hook in _entries(annotations.get(names.HOOKS, "")):
-            parts = pattern.split(".", len(path) - 1)
-            if len(parts) == len(path) and any(
-                all(map(fnmatchcase, spelling, parts))
-                for spelling in (path, [*path[:-1], resource])
-            ):
-                found.add(hook)
+        entries = _entries(annotations.get(names.HOOKS, ""))
+        found |= {hook for pattern, hook in entries if _fits(pattern, stack, name, resource)}
     return [hook for hook in Hook if hook in found]
 
 
@@ -67,7 +86,7 @@ def answer_mistake(subject: str, pending: PendingHook | None) -> str | None:
     if subject in _BY_NAME or re.fullmatch("[0-9a-f]{16}", subject):
         problem = f"{subject} is not waiting"
     else:
-        problem = f"{subject!r} is neither a token nor a hook ({VALID_HOOKS})"
+        problem = f"{subject[:100]!r} is neither a token nor a hook ({VALID_HOOKS})"
     if pending is None:
         return f"{problem}; no hook is waiting, and an answer is never kept for later"
     return f"{problem}; valid now: {pending.name} or {pending.token}"

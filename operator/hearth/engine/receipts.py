@@ -16,10 +16,14 @@ def _stamp(annotations: Mapping[str, str]) -> int:
     return int(stamp) if stamp.isdecimal() and len(stamp) < 16 else 0
 
 
+def _stamped(annotations: Mapping[str, str], receipt: Receipt) -> bool:
+    return annotations.get(names.RECEIPT) == str(receipt.serial)
+
+
 def removal(annotations: Mapping[str, str], status: Status) -> dict[str, str | None]:
     """The annotation patch that is still owed for the last receipt; empty if none is."""
     receipt = status.receipt
-    if receipt is None or _stamp(annotations) >= receipt.serial:
+    if receipt is None or _stamped(annotations, receipt):
         return {}
     spent: dict[str, str | None] = {
         key: None
@@ -31,7 +35,6 @@ def removal(annotations: Mapping[str, str], status: Status) -> dict[str, str | N
 
 def take(key: str, annotations: Mapping[str, str], status: Status) -> None:
     """Put an annotation on the receipt that the next status write carries."""
-    stamp = _stamp(annotations)
-    if status.receipt is None or status.receipt.serial <= stamp:
-        status.receipt = Receipt(serial=stamp + 1)
+    if status.receipt is None or _stamped(annotations, status.receipt):
+        status.receipt = Receipt(serial=_stamp(annotations) + 1)
     status.receipt.taken[key] = names.short_hash(annotations[key])
