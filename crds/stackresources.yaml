@@ -191,6 +191,10 @@ spec:
                       baseline:
                         description: The epoch of the last definition that completed, cleanup included.
                         type: integer
+                      committed:
+                        description: 'The epoch of the last traversal that committed: what a rollback
+                          returns to.'
+                        type: integer
                       definition:
                         description: The state Secret that holds the root's template, parameters and files.
                         type: string
@@ -238,6 +242,10 @@ spec:
                       - verify
                       type: string
                     type: array
+                  basis:
+                    description: The sum of the serials of its dependencies' orders, when this one was
+                      given.
+                    type: integer
                   revisit:
                     description: Look at the resource even if its definition is unchanged.
                     type: boolean
@@ -767,6 +775,11 @@ spec:
                     type: integer
                   taken:
                     description: A hash of the value of each annotation in the batch.
+                    type: object
+                    additionalProperties:
+                      type: string
+                  refused:
+                    description: Why, for each of them that was refused.
                     type: object
                     additionalProperties:
                       type: string

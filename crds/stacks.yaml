@@ -186,6 +186,10 @@ spec:
                       baseline:
                         description: The epoch of the last definition that completed, cleanup included.
                         type: integer
+                      committed:
+                        description: 'The epoch of the last traversal that committed: what a rollback
+                          returns to.'
+                        type: integer
                       definition:
                         description: The state Secret that holds the root's template, parameters and files.
                         type: string
@@ -325,6 +329,11 @@ spec:
                     type: object
                     additionalProperties:
                       type: string
+                  refused:
+                    description: Why, for each of them that was refused.
+                    type: object
+                    additionalProperties:
+                      type: string
                 required:
                 - serial
                 type: object
@@ -360,6 +369,10 @@ spec:
                     type: integer
                   baseline:
                     description: The epoch of the last definition that completed, cleanup included.
+                    type: integer
+                  committed:
+                    description: 'The epoch of the last traversal that committed: what a rollback returns
+                      to.'
                     type: integer
                   definition:
                     description: The state Secret that holds the root's template, parameters and files.
@@ -581,6 +594,9 @@ spec:
                   baseline:
                     description: The number of the last traversal that completed a definition, cleanup
                       included.
+                    type: integer
+                  committed:
+                    description: The number of the last traversal that committed.
                     type: integer
                   abortedThrough:
                     description: Work started by this traversal or an earlier one is to be stopped and

@@ -72,6 +72,8 @@ class Mandate(Model):
     """The root traversal's number."""
     baseline: int = 0
     """The epoch of the last definition that completed, cleanup included."""
+    committed: int = 0
+    """The epoch of the last traversal that committed: what a rollback returns to."""
     definition: str = ""
     """The state Secret that holds the root's template, parameters and files."""
     converge: bool = False
@@ -102,5 +104,7 @@ class Order(Model):
     """For Clean: the predecessors to delete, or the current nested stack to commit."""
     hooks: list[Hook] = empty_list()
     """The breakpoints that annotations set when the order was given."""
+    basis: int = 0
+    """The sum of the serials of its dependencies' orders, when this one was given."""
     revisit: bool = False
     """Look at the resource even if its definition is unchanged."""

@@ -175,6 +175,8 @@ class Ledger(Model):
     """A hash of the versions of the sources that `wanted` was read from."""
     baseline: int = 0
     """The number of the last traversal that completed a definition, cleanup included."""
+    committed: int = 0
+    """The number of the last traversal that committed."""
     aborted_through: int = 0
     """Work started by this traversal or an earlier one is to be stopped and failed."""
     aborted_by: Cause = Cause.CANCELLED

@@ -103,6 +103,8 @@ class Receipt(Model):
     """Grows with each batch of signals; the annotation hearth.dev/receipt follows it."""
     taken: dict[str, str] = empty_map()
     """A hash of the value of each annotation in the batch."""
+    refused: dict[str, str] = empty_map()
+    """Why, for each of them that was refused."""
 
 
 class Status(Model):

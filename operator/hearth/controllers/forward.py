@@ -77,10 +77,14 @@ class ForwardRun(Run):
 
     async def visit(self, chore: Chore, resource: StackResource | None) -> Visit:
         standing = dispatch.standing(resource, self.mandate, Verb.APPLY)
-        if standing is not Standing.FREE:
-            return standing
         template = self.template_for(chore.resource)
         node = template.nodes[chore.resource]
+        dependencies = filter(None, map(self.resource, node.requires))
+        basis = sum(each.spec.order.serial for each in dependencies)
+        # After a restart, a dependency that was passed by may be marked, and so be replaced.
+        outdated = standing is Standing.DONE and resource and resource.spec.order.basis != basis
+        if standing is not Standing.FREE and not outdated:
+            return standing
         try:
             facts = await self._facts(node.reads)
         except Gone as error:
@@ -103,7 +107,7 @@ class ForwardRun(Run):
             definition=definition,
             policy=policy,
             requires=requires,
-            order=self.order(Verb.APPLY, node.name, resource, revisit=revisit),
+            order=self.order(Verb.APPLY, node.name, resource, revisit=revisit, basis=basis),
         )
         return Give(spec, resource, payload)
 

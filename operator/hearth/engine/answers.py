@@ -15,6 +15,8 @@ _OWN = (names.RECEIPT, names.FACTS, names.CEDED, names.RESIZE)
 
 def refuse(sheet: Worksheet, annotation: str, why: str) -> None:
     sheet.take(annotation)
+    assert sheet.status.receipt is not None
+    sheet.status.receipt.refused[annotation] = clip(why, 512)
     sheet.notify("SignalRefused", f"{annotation}: {why}", warning=True)
 
 
@@ -26,8 +28,7 @@ def take_answers(machine: Machine) -> None:
             valid = ", ".join([*_KNOWN, f"{names.SIGNAL_PREFIX}ID"])
             refuse(sheet, key, f"not for a StackResource; valid: {valid}")
     if mistake := hooks.breakpoint_mistake(annotations, on_stack=False):
-        sheet.take(names.HOOKS)
-        sheet.notify("SignalRefused", mistake, warning=True)
+        refuse(sheet, names.HOOKS, mistake.removeprefix(f"{names.HOOKS}: "))
     # Given both at once, the rejection wins.
     for key in (names.REJECT, names.APPROVE):
         if key not in annotations:

@@ -114,9 +114,9 @@ def predecessor_for(
         for each in candidates:
             if each.definition.digest == target.digest:
                 return each
-    if returning and (current is None or current.created_in > mandate.baseline):
+    if returning and (current is None or current.created_in > mandate.committed):
         for each in candidates:
-            if each.created_in <= mandate.baseline <= each.used_through:
+            if each.created_in <= mandate.committed <= each.used_through:
                 same = current and usable and current.definition.digest == target.digest
                 return None if same else each
     return None

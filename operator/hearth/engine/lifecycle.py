@@ -50,6 +50,7 @@ class Lifecycle:
                 "id": self._new_id(),
                 "epoch": number,
                 "baseline": self.ledger.baseline,
+                "committed": self.ledger.committed,
                 "deadline": self.now + parse_duration(self.stack.spec.timeout),
             } | fields
         phase = Phase.PREPARING if action.applies_definition else Phase.FORWARD
@@ -82,7 +83,7 @@ class Lifecycle:
             status.applied_generation = pinned.generation
         elif traversal.action is not Action.ROLLBACK or not self.is_root:
             status.applied_generation = traversal.generation
-        self.ledger.applied = traversal.definition
+        self.ledger.applied, self.ledger.committed = traversal.definition, traversal.number
 
     def complete(self) -> None:
         traversal, ledger, status = self.traversal, self.ledger, self.status

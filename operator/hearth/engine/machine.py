@@ -203,7 +203,7 @@ class Machine:
                 # Until the change is accepted, it may be using the old or the new ones.
                 current.requires = sorted({*current.requires, *sheet.spec.requires})
                 current.used_through = max(current.used_through, sheet.mandate.epoch - 1)
-            earlier_run = current.finished and current.created_in <= sheet.mandate.baseline
+            earlier_run = current.finished and current.created_in <= sheet.mandate.committed
             if sheet.returning and earlier_run and not current.pending:
                 current.definition = sheet.target  # Its result stands; it is never run again.
         self.follow(self.planner().first_steps())
@@ -226,9 +226,10 @@ class Machine:
         else:
             work.patient = False
             if status.pending_hook is None:
-                about = (
-                    "" if instance is None or step.hook is Hook.PRE_CREATE else instance.physical_id
-                )
+                about = ""
+                if instance and step.hook is not Hook.PRE_CREATE:
+                    # If the answer to its creation was lost, only the intended name is known.
+                    about = instance.physical_id or instance.data.get("name", "")
                 token = self._token(step.hook, step.incarnation, length=16)
                 status.pending_hook = PendingHook(
                     name=step.hook, token=token, since=moment(sheet.now), physical_id=about

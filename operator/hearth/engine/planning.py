@@ -20,7 +20,7 @@ def hook(name: Hook, instance: Instance | None = None) -> Step:
 def removal(instance: Instance, *, hooks: bool = True) -> list[Step]:
     delete = Step(do=Do.DELETE, incarnation=instance.incarnation)
     forget = Step(do=Do.FORGET, incarnation=instance.incarnation)
-    if not hooks or not (instance.completed or instance.physical_id):
+    if not hooks:
         return [delete, forget]
     return [hook(Hook.PRE_DELETE, instance), delete, hook(Hook.POST_DELETE, instance), forget]
 
@@ -131,7 +131,7 @@ class Planner:
             return "it is external, so Hearth does not replace it" if same_name else None
         if same_name and (policy.retain or current.retain):
             return "replacing it under a fixed name would delete what deletion_policy retains"
-        uncommitted = current.created_in > self.order.traversal.baseline and not current.adopted
+        uncommitted = current.created_in > self.order.traversal.committed and not current.adopted
         if policy.recreate or (self.returning and uncommitted):
             return None
         if traits.holds_data and (current.completed or current.physical_id):
