@@ -16,15 +16,16 @@ from hearth.engine.work import Worksheet
 from hearth.kube.errors import ApiError, Conflict, Forbidden, PassingFault
 from hearth.kube.vault import Unreadable
 from hearth.resources.protocol import Call, ResourceType
-from hearth.template import TemplateError
+from hearth.template import SandboxUnavailable, TemplateError
 
+_AFTER_FAULT = 5.0
 _FREE_REPAIRS = 3
 _CALM = 120.0
 """Seconds without a repair after which the next is made at once again."""
 
 
 async def tend(runtime: Runtime, host: ResourceHost, sheet: Worksheet) -> float | None:
-    """Returns when to look again, if a repair has been put off."""
+    """Returns when to look again, if a look or a repair has been put off."""
     status, current, root = sheet.status, sheet.status.current, host.root
     in_place = current and current.completed and not (current.pending or current.suspended)
     given_up = sheet.order.verb is Verb.DELETE or names.CEDED in sheet.resource.annotations
@@ -39,6 +40,9 @@ async def tend(runtime: Runtime, host: ResourceHost, sheet: Worksheet) -> float 
         seen = await kind.monitor(call)
     except (ApiError, TemplateError, Unreadable):
         return None  # What cannot be seen is not reported; `check` says why.
+    except (PassingFault, SandboxUnavailable) as fault:
+        # Raising would also discard the result of the work that has just ended.
+        return sheet.now + (getattr(fault, "retry_after", None) or _AFTER_FAULT)
     if seen is None:
         return None
     holdings.learn(current, seen.learned)

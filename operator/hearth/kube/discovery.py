@@ -4,17 +4,22 @@ import asyncio
 import re
 
 from hearth.kube.api import Api, Resource
-from hearth.kube.errors import NotFound
+from hearth.kube.errors import NotFound, PassingFault
 
 _API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*")
+_BUILT_IN = re.compile(
+    r"[^.]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination"
+    r"|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource"
+    r"|scheduling|storage)\.k8s\.io"
+)
+"""Groups that never gain a kind. That of a custom resource has a dot, and may end in k8s.io."""
 
 
 class UnknownKind(Exception):
     def __init__(self, api_version: str, kind: str, served: list[str]) -> None:
         super().__init__(f"the API server does not serve kind {kind} in {api_version}")
         self.served = served
-        # The group of a custom resource has a dot; any other will never gain the kind.
-        self.may_appear = "." in api_version.rpartition("/")[0]
+        self.may_appear = not _BUILT_IN.fullmatch(api_version.rpartition("/")[0])
 
 
 class Discovery:
@@ -63,6 +68,9 @@ class Discovery:
             listed = await self._api.send("GET", Resource(api_version, "").path().rstrip("/"))
         except NotFound:
             return {}
+        except PassingFault as fault:
+            message = f"the API {api_version} is not available: {fault}"
+            raise PassingFault(message, retry_after=fault.retry_after) from fault
         self._known[api_version] = {
             each["kind"]: Resource(api_version, each["name"], each["namespaced"])
             for each in listed.get("resources", [])

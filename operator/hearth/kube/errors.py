@@ -1,7 +1,7 @@
 """What the API server's refusals mean."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hearth.api.base import Json
 
@@ -66,10 +66,17 @@ class Right:
 class Forbidden(ApiError):
     """An account lacks a right. Quotas and admission also answer 403, but are plain ApiErrors."""
 
+    managing = False
+    """A refused read is only the first of the rights that are needed, so advise them all."""
+
     @property
     def right(self) -> Right | None:
-        found = _DENIED.search(str(self))
-        return Right(**found.groupdict()) if found else None
+        if (found := _DENIED.search(str(self))) is None:
+            return None
+        right = Right(**found.groupdict())
+        # A request about a Namespace is said to be in it, though it may not exist yet.
+        about_namespace = (right.group, right.resource) == ("", "namespaces")
+        return replace(right, namespace=None) if about_namespace else right
 
     def advice(self) -> str:
         """Which account lacks which right, and the commands that grant it."""
@@ -82,7 +89,7 @@ class Forbidden(ApiError):
             return f"the operator's own account lacks a right: {self}"
         namespace, account = right.user.split(":")[2:4]
         resource = f"{right.resource}.{right.group}" if right.group else right.resource
-        reads = right.verb in ("get", "list", "watch")
+        reads = right.verb in ("get", "list", "watch") and not self.managing
         verbs = "get,list,watch" if reads else "get,list,watch,create,patch,delete"
         role, scope, where = (
             ("role", f" -n {right.namespace}", f"in namespace {right.namespace}")
@@ -92,9 +99,9 @@ class Forbidden(ApiError):
         name = f"{namespace}-{account}-{right.resource}-{'read' if reads else 'manage'}"
         return (
             f"ServiceAccount {namespace}/{account} may not {right.verb} {resource} {where}. "
-            f"Grant it: kubectl create {role} {name}{scope} --verb={verbs} --resource={resource}"
+            f"Grant it: `kubectl create {role} {name}{scope} --verb={verbs} --resource={resource}"
             f" && kubectl create {role}binding {name}{scope} --{role}={name}"
-            f" --serviceaccount={namespace}:{account}"
+            f" --serviceaccount={namespace}:{account}`"
         )
 
 

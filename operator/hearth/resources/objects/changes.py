@@ -11,22 +11,26 @@ from hearth.resources.objects.readiness import State
 from hearth.resources.objects.target import Target, immutable_fields
 
 _TRIES = 4
+POLL = 1.0
+"""Seconds between looks at an object that the watch cannot see."""
 
 
 async def bring(target: Target, *, creating: bool) -> Done | Waiting | Failed | Replace:
     call = target.call
     if "uid" in call.scratch:
-        live = await target.followed.read()
+        live = await target.read(fresh=False)
         if live is not None and live["metadata"].get("uid") == call.scratch["uid"]:
             return await await_ready(target, live, Learned())
         if call.instance.traits.disposable:
             return _vanished(target)
-    live = None if creating else await target.followed.read()
+    live = None if creating else await target.read(fresh=False)
+    if live is None and not creating and call.instance.finished and (end := await _expired(target)):
+        return end
     for _ in range(_TRIES):
         try:
             return await _apply(target, live, creating=creating)
         except Conflict:
-            live = await target.followed.live()
+            live = await target.read()
     raise PassingFault(f"{target} is being changed by others")
 
 
@@ -34,6 +38,18 @@ def ended(live: Json, learned: Learned) -> Learned:
     """Keep the result of a Job or Pod, which `get_attr` may ask for after it is gone."""
     result = {key: value for key, value in live["status"].items() if not isinstance(value, list)}
     return replace(learned, finished=True, data=(learned.data or {}) | {"result": result})
+
+
+async def _expired(target: Target) -> Done | Replace | None:
+    """A change to a Job or Pod that has finished and is gone, so that no server can judge it."""
+    call = target.call
+    before = await call.properties_of(call.instance.latest)
+    if manifests.work_of(before) == manifests.work_of(call.properties):
+        return Done()
+    if call.policy.retain or call.instance.retain or call.policy.recreate is False:
+        return None  # These forbid a replacement to protect the object, and there is none.
+    # Running it as the same instance would lose the earlier result, which a rollback returns to.
+    return Replace(f"{target} has finished, and its spec changed")
 
 
 def _vanished(target: Target) -> Done | Failed:
@@ -49,7 +65,7 @@ async def _apply(
 ) -> Done | Waiting | Failed | Replace:
     foreign = live is not None and not target.is_mine(live)
     if live is not None and live["metadata"].get("deletionTimestamp"):
-        return await_gone(target, live, untouched=True, poll=foreign)
+        return await_gone(target, live, untouched=True)
     if live is not None and foreign and (why := await ownership.objection(target, live)):
         if creating and not target.call.properties.get("metadata", {}).get("name"):
             return Replace(why, vacant=True)
@@ -111,14 +127,14 @@ async def await_ready(target: Target, live: Json, learned: Learned) -> Done | Wa
     if call.scratch:  # The apply is on record, so a refusal now cannot be taken for "untouched".
         target.followed.require_watch()
     scratch = {"uid": live["metadata"].get("uid")}
-    return Waiting(f"{target}: {reason}", learned, scratch, max(patience_left, 0) or None)
+    again = (max(patience_left, 0) or None) if target.is_watched(live) else POLL
+    return Waiting(f"{target}: {reason}", learned, scratch, again)
 
 
-def await_gone(target: Target, live: Json, *, untouched: bool, poll: bool) -> Waiting:
-    """`poll` is for an object that the watch cannot see, because it lacks our labels."""
+def await_gone(target: Target, live: Json, *, untouched: bool) -> Waiting:
     finalizers = live["metadata"].get("finalizers") or live.get("spec", {}).get("finalizers")
     held = f"; it waits for the finalizers {listed(finalizers)}" if finalizers else ""
-    unseen = poll or not target.followed.informer.synced or target.followed.cached() is None
+    seen = target.is_watched(live) and target.followed.informer.synced and target.followed.cached()
     return Waiting(
-        f"{target} is being deleted{held}", seconds=1 if unseen else None, untouched=untouched
+        f"{target} is being deleted{held}", seconds=None if seen else POLL, untouched=untouched
     )

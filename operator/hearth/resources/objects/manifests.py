@@ -62,6 +62,12 @@ def _with_plain_data(body: Json) -> Json:
     }
 
 
+def work_of(manifest: Json) -> Any:
+    """What a Job or Pod does, apart from how long it is kept."""
+    spec = manifest.get("spec")
+    return spec | {"ttlSecondsAfterFinished": None} if isinstance(spec, dict) else spec
+
+
 def with_metadata(body: Json, **fields: Any) -> Json:
     return body | {"metadata": body["metadata"] | fields}
 

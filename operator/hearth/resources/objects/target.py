@@ -69,6 +69,11 @@ class Target:
             return bool(live["metadata"].get("uid") == self.call.instance.data.get("uid"))
         return owner == self.me
 
+    def is_watched(self, live: Json) -> bool:
+        """Whether its changes reach us. They do not if it lacks our label."""
+        label = (live["metadata"].get("labels") or {}).get(names.NAMESPACE_LABEL)
+        return self.call.definition.external_id is not None or label == self.me.namespace
+
     def marks(self) -> tuple[Json, Json]:
         """The labels and annotations that say whose it is."""
         labels = {names.STACK_LABEL: self.me.root[1], names.NAMESPACE_LABEL: self.me.namespace}
@@ -77,6 +82,15 @@ class Target:
 
     def manifest(self) -> Json:
         return manifests.body_for(self.call.properties, self.name, self.namespace, *self.marks())
+
+    async def read(self, *, fresh: bool = True) -> Json | None:
+        """The object, whoever's it is. Unless `fresh`, the cache will do if it has it."""
+        try:
+            cached = self.followed.cached() if not fresh and self.followed.informer.synced else None
+            return cached if cached and self.is_watched(cached) else await self.followed.live()
+        except Forbidden as error:
+            error.managing = self.call.definition.external_id is None
+            raise
 
     async def apply(self, live: Json | None, *, dry_run: bool = False) -> Json:
         """Create it if `live` is None, else change that very version. Otherwise a Conflict."""

@@ -58,14 +58,14 @@ async def _existing(call: Call) -> tuple[Target, Json] | None:
         return None
     try:
         target = Target(call, await discovery.find(data["apiVersion"], data["kind"]))
-        live = await target.followed.live()
+        live = await target.read()
     except UnknownKind:
         live = None
     # A 404 may also mean that the version has been withdrawn.
     unsure = live is None and "." in data["apiVersion"].rpartition("/")[0]
     if unsure and (resource := await discovery.find_any_version(data["apiVersion"], data["kind"])):
         target = Target(call, resource)
-        live = await target.followed.live()
+        live = await target.read()
     return (target, live) if live is not None and target.is_mine(live) else None
 
 
@@ -104,7 +104,7 @@ class KubernetesObject(ResourceType):
             return target
         if call.definition.external_id is None:
             return await changes.bring(target, creating=creating)
-        live = await target.followed.live()
+        live = await target.read()
         if live is None:
             return Failed(f"{target}, its external_id, does not exist", untouched=True)
         if target.is_mine(live):
@@ -118,7 +118,7 @@ class KubernetesObject(ResourceType):
         target = await _locate(call)
         if not isinstance(target, Target):
             return target
-        if call.definition.external_id is None and (live := await target.followed.live()):
+        if call.definition.external_id is None and (live := await target.read()):
             try:
                 await target.apply(live, dry_run=True)
             except Invalid as error:
@@ -147,7 +147,7 @@ class KubernetesObject(ResourceType):
                 raise PassingFault(f"{target} is being changed", retry_after=0.05) from error
         if lingering is None:
             return Done()
-        return changes.await_gone(target, lingering, untouched=False, poll=False)
+        return changes.await_gone(target, lingering, untouched=False)
 
     async def release(self, call: Call) -> Progressing:
         if call.definition.external_id is None and (found := await _existing(call)):
@@ -160,17 +160,21 @@ class KubernetesObject(ResourceType):
         target = await _locate(call)
         if not isinstance(target, Target):
             return Observed(Health.MISSING, target.reason)
-        live = await target.followed.live()
+        live = await target.read()
         if (
             live
             and live["metadata"].get("deletionTimestamp")
             and call.mandate.action.applies_definition
         ):
-            return changes.await_gone(target, live, untouched=True, poll=False)
+            return changes.await_gone(target, live, untouched=True)
         seen = await self._examine(target, live)
         changing = call.resource.spec.definition.digest != call.definition.digest
         if seen.health is Health.BROKEN and changing and not call.instance.traits.disposable:
             return replace(seen, health=Health.DRIFTED)  # The new definition may mend it.
+        rolling_out = call.instance.completed and call.instance.pending
+        if seen.health is Health.BROKEN and target.kind == "Deployment" and rolling_out:
+            # Its old Pods still serve, and a replacement would only make the same new ones.
+            return seen if call.mandate.converge else replace(seen, health=Health.NOT_READY)
         return seen
 
     async def _examine(self, target: Target, live: Json | None) -> Observed:
@@ -205,7 +209,7 @@ class KubernetesObject(ResourceType):
             return Observed(Health.MISSING, target.reason)
         if not target.followed.informer.synced:
             return None
-        live = await target.followed.read()
+        live = await target.read(fresh=False)
         if live is None and target.kind == "Job":
             return Observed(Health.HEALTHY)  # It may well have finished, and is never run twice.
         return await self._examine(target, live)
@@ -214,7 +218,7 @@ class KubernetesObject(ResourceType):
         target = await _locate(call)
         if not isinstance(target, Target):
             return Failed(target.reason)
-        live = await target.followed.live()
+        live = await target.read()
         if live is not None and not target.is_mine(live):
             return Failed("it is no longer this stack's")
         return Done(target.learned(await target.apply(live)))
@@ -229,7 +233,9 @@ class KubernetesObject(ResourceType):
         if not suspension.still_running(live):
             return Done()
         target.followed.require_watch()
-        return Waiting(f"{target} still has Pods")
+        return Waiting(
+            f"{target} still has Pods", seconds=None if target.is_watched(live) else changes.POLL
+        )
 
     async def resume(self, call: Call, *, wait: bool) -> Progressing:
         if call.definition.external_id is not None or (found := await _existing(call)) is None:
@@ -241,7 +247,7 @@ class KubernetesObject(ResourceType):
 
     async def attributes(self, call: Call) -> Attributes:
         target = await _locate(call)
-        live = await target.followed.read() if isinstance(target, Target) else None
+        live = await target.read(fresh=False) if isinstance(target, Target) else None
         mine = live is not None and isinstance(target, Target) and target.is_mine(live)
         if call.instance.finished and not mine:
             live = self._as_it_ended(call)
