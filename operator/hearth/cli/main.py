@@ -1,30 +1,113 @@
 """The command group. A subcommand is imported only when it runs, so `--help` is instant."""
 
+import difflib
 import importlib
+import os
+import sys
+from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
-# Name -> (module:attribute, short help).
-COMMANDS: dict[str, tuple[str, str]] = {
-    "local": ("hearth.cli.local:command", "Run a real control plane on this machine."),
-    "operator": ("hearth.cli.operator:command", "Run the operator in the foreground."),
+# Section of the help -> name -> (module:attribute, short help).
+SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
+    "Write and apply": {
+        "validate": ("validate:command", "Check a Stack or a template, offline."),
+        "plan": ("plan:command", "Show what an apply would change."),
+        "apply": ("apply:command", "Create or update a Stack."),
+        "import": ("importing:command", "Turn plain manifests into a Stack."),
+        "delete": ("apply:delete", "Delete a Stack and what it made."),
+    },
+    "Look": {
+        "list": ("looking:list_stacks", "List Stacks."),
+        "status": ("looking:status", "Show a Stack's resources, and what holds it up."),
+        "events": ("looking:events", "Show what happened, in causal order."),
+        "history": ("looking:history", "Show the last traversals and the snapshots."),
+        "outputs": ("looking:outputs", "Print a Stack's outputs."),
+        "graph": ("graph:command", "Draw the dependency graph."),
+        "types": ("types:command", "List the resource types, or describe one."),
+    },
+    "Steer a Stack": {
+        "cancel": ("steering:cancel", "Start nothing more; let work under way finish."),
+        "abort": ("steering:abort", "Cancel, and stop the work under way too."),
+        "rollback": ("steering:rollback", "Return to the last definition that completed."),
+        "retry": ("steering:retry", "Try again what failed or did not finish."),
+        "check": ("steering:check", "Observe every resource; change nothing."),
+        "converge": ("steering:converge", "Repair, and replace what is broken."),
+        "suspend": ("steering:suspend", "Scale workloads to zero and hold changes."),
+        "resume": ("steering:resume", "Undo a suspend."),
+        "snapshot": ("steering:snapshot", "Pin the current definition under a name."),
+        "restore": ("steering:restore", "Return to a snapshot."),
+        "forget": ("steering:forget", "Drop a snapshot."),
+    },
+    "Answer a resource": {
+        "approve": ("answering:approve", "Let a resource pass the hook at which it waits."),
+        "reject": ("answering:reject", "Fail the traversal at a hook."),
+        "mark-unhealthy": ("answering:mark_unhealthy", "Have the next update replace a resource."),
+        "signal": ("answering:signal", "Signal a wait handle or a scaling policy."),
+    },
+    "Run and set up": {
+        "operator": ("operator:command", "Run the operator in the foreground."),
+        "gateway": ("gateway:command", "Serve signals over HTTP."),
+        "local": ("local:command", "Run a real control plane on this machine."),
+        "completion": ("completion:command", "Print the completion script for a shell."),
+    },
 }
+COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
+
+_LEADING_OPTIONS = ("-n", "--namespace", "--context", "--kubeconfig")
+
+
+def _command_first(arguments: list[str]) -> list[str]:
+    """Turn `-n shop status` into `status -n shop`: kubectl takes these options on either side."""
+    position = 0
+    while position < len(arguments):
+        word = arguments[position]
+        if word in _LEADING_OPTIONS:
+            position += 2
+        elif word.startswith("-n") or word.partition("=")[0] in _LEADING_OPTIONS:
+            position += 1
+        else:
+            return [word, *arguments[:position], *arguments[position + 1 :]]
+    return arguments
 
 
 class LazyGroup(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        if os.path.basename(sys.argv[0]) == "kubectl-hearth":
+            options.setdefault("prog_name", "kubectl hearth")
+        return super().main(*arguments, **options)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, _command_first(args))
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
+            if not ctx.resilient_parsing and (
+                near := difflib.get_close_matches(cmd_name, COMMANDS)
+            ):
+                ctx.fail(f"No such command {cmd_name!r}. Did you mean {near[0]!r}?")
             return None
         module, attribute = COMMANDS[cmd_name][0].split(":")
-        command: click.Command = getattr(importlib.import_module(module), attribute)
+        command: click.Command = getattr(importlib.import_module(f"hearth.cli.{module}"), attribute)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, COMMANDS[name][1]) for name in self.list_commands(ctx)])
+        width = max(map(len, COMMANDS))
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), row[1]) for name, row in section.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        commands = [
+            CompletionItem(name, help=summary)
+            for name, (_, summary) in COMMANDS.items()
+            if name.startswith(incomplete)
+        ]
+        return commands + click.Command.shell_complete(self, ctx, incomplete)
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
