@@ -1,0 +1,298 @@
+"""Users' files: a Stack manifest or a bare template, with all the local files that it refers to."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from hearth.api import names
+from hearth.template import Problem, TemplateError, decode, line_of, load_documents, plain
+from hearth.template.environment import read_environment
+from hearth.template.problems import Report
+from hearth.template.reading import locator
+
+STANDARD_INPUT = "-"
+_TEMPLATE_SUFFIXES = (".yaml", ".yml", ".template", ".json")
+_TEMPLATE_SECTIONS = {"heat_template_version", "resources"}
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class InvalidFile(click.ClickException):
+    """Every problem on a line of its own, in the form that editors jump to."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = list(problems)
+        super().__init__("\n".join(map(str, self.problems)))
+
+    def show(self, file: Any = None) -> None:
+        click.echo(self.message, file=file, err=True)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    manifest: dict[str, Any]
+    """A Stack, ready to apply. `metadata.name` is None if neither the file nor --name gave one."""
+    companions: list[dict[str, Any]]
+    """The file's other documents, in their order."""
+    file: str
+    spec: Mapping[str, Any] = field(repr=False)
+    """The manifest's spec, whose parts still know their lines."""
+    document: Mapping[str, Any] | None = field(repr=False)
+    """The Stack as it was written; None for a bare template."""
+    origins: Mapping[str, tuple[str, int]] = field(repr=False)
+    """For each text that the compiler reads, its file and the lines that come before it there."""
+
+    @property
+    def name(self) -> str | None:
+        name: str | None = self.manifest["metadata"]["name"]
+        return name
+
+    @property
+    def namespace(self) -> str | None:
+        namespace: str | None = self.manifest["metadata"].get("namespace")
+        return namespace
+
+    @property
+    def template_label(self) -> str:
+        """What to call a template that is given as text, so that `place` can find it."""
+        return f"{self.file}#template"
+
+    def place(self, problem: Problem) -> Problem:
+        """The problem, with the file and line that the user would open."""
+        if problem.file not in self.origins:
+            return problem if problem.file else replace(problem, file=self.file)
+        file, before = self.origins[problem.file or ""]
+        return replace(problem, file=file, line=problem.line and problem.line + before)
+
+
+def options(command: Command) -> Command:
+    """Adds the arguments `environments`, `parameters` and `name`."""
+    command = click.option(
+        "--name", help="The Stack's name. In a file of several Stacks, which one to take."
+    )(command)
+    command = click.option(
+        "--parameter",
+        "-P",
+        "parameters",
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="A parameter's value. Repeat for more.",
+    )(command)
+    return click.option(
+        "--environment",
+        "-e",
+        "environments",
+        multiple=True,
+        type=click.Path(dir_okay=False),
+        help="A Heat environment file. Later ones win.",
+    )(command)
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    try:
+        yield
+    except TemplateError as error:
+        raise InvalidFile(error.problems) from None
+
+
+def label(path: str | Path) -> str:
+    return "<stdin>" if str(path) == STANDARD_INPUT else str(path)
+
+
+def read_text(path: str | Path) -> str:
+    try:
+        data = sys.stdin.buffer.read() if str(path) == STANDARD_INPUT else Path(path).read_bytes()
+    except OSError as error:
+        message = f"cannot be read: {error.strerror}"
+        raise TemplateError([Problem("", message, label(path))]) from None
+    return decode(data, label(path)).replace("\r\n", "\n")
+
+
+def objects_in(documents: Iterable[Any], file: str) -> Iterator[dict[str, Any]]:
+    """The manifests among a file's documents, with lists of them unpacked."""
+    for document in documents:
+        if isinstance(document, list):
+            yield from objects_in(document, file)
+        elif not isinstance(document, dict):
+            raise TemplateError([Problem("", "a document must be a mapping", file)])
+        elif str(document.get("kind")).endswith("List") and "items" in document:
+            yield from objects_in([document["items"] or []], file)
+        else:
+            yield document
+
+
+def load(
+    path: str | Path,
+    environments: Sequence[str | Path] = (),
+    parameters: Sequence[str] = (),
+    name: str | None = None,
+) -> Loaded:
+    """Raises `InvalidFile`. A file that is referred to but absent is the compiler's to report."""
+    values = dict(map(_split_parameter, parameters))
+    with reporting():
+        file, text = label(path), read_text(path)
+        documents = list(objects_in(load_documents(text, file), file))
+        written = _choose_stack(documents, file, name)
+        stack = written or {"spec": {"template": text}}
+        spec, metadata = (_section(stack, file, key) for key in ("spec", "metadata"))
+        gatherer = _Gatherer(dict(_section(stack, file, "spec", "files")))
+        directory = Path(path).parent
+        environment = _section(stack, file, "spec", "environment")
+        # A local file would win over filesFrom, and could carry a Secret's content into the spec.
+        if not spec.get("filesFrom"):
+            gatherer.from_template(spec.get("template") if written else documents[0], directory)
+            for content in list(gatherer.files.values()):
+                gatherer.from_template(content, directory)
+            gatherer.from_environment(environment, directory)
+        for each in environments:
+            added = _read_environment(each)
+            gatherer.from_environment(added, Path(each).parent)
+            environment = _merge(environment, added, ())
+        given = _merge(_section(stack, file, "spec", "parameters"), values, ("parameters",))
+    parts = {"parameters": given, "environment": environment, "files": gatherer.files}
+    spec = {**spec, **{key: part for key, part in parts.items() if part}}
+    manifest = {
+        "apiVersion": names.API_VERSION,
+        "kind": "Stack",
+        "metadata": plain(metadata) | {"name": name or metadata.get("name")},
+        "spec": plain(spec),
+    }
+    origins = {key: (file, line_of(stack, "spec", "files", key) or 0) for key in gatherer.files}
+    origins |= {key: (str(found), 0) for key, found in gatherer.paths.items()}
+    origins[f"{file}#template"] = (file, line_of(stack, "spec", "template") or 0)
+    companions = [plain(each) for each in documents if each is not written] if written else []
+    return Loaded(manifest, companions, file, spec, written, origins)
+
+
+def _split_parameter(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not key or not equals:
+        raise click.BadParameter("write each as KEY=VALUE", param_hint="-P")
+    return key, value
+
+
+def _section(document: Mapping[str, Any], file: str, *path: str) -> Mapping[str, Any]:
+    value: Any = document
+    for key in path:
+        value = value.get(key) or {}
+    if not isinstance(value, dict):
+        line = line_of(document, *path)
+        raise TemplateError([Problem(".".join(path), "must be a mapping", file, line)])
+    return value
+
+
+def _choose_stack(
+    documents: list[dict[str, Any]], file: str, name: str | None
+) -> dict[str, Any] | None:
+    """None for a bare template."""
+    stacks = [each for each in documents if each.get("kind") == "Stack"]
+    if len(stacks) > 1:
+        known = [_section(each, file, "metadata").get("name") for each in stacks]
+        if name not in known:
+            hint = f"choose one with --name: {', '.join(map(str, known))}"
+            raise TemplateError([Problem("", "holds several Stacks", file, None, hint)])
+        stacks = [stacks[known.index(name)]]
+    if stacks:
+        if stacks[0].get("apiVersion") != names.API_VERSION:
+            line = line_of(stacks[0], "apiVersion")
+            raise TemplateError([Problem("apiVersion", f"must be {names.API_VERSION}", file, line)])
+        return stacks[0]
+    if not documents:
+        raise TemplateError([Problem("", "the file is empty", file)])
+    if "kind" in documents[0] and not documents[0].keys() & _TEMPLATE_SECTIONS:
+        hint = "`hearth import` makes a Stack of plain manifests"
+        raise TemplateError([Problem("", "holds no Stack and no template", file, None, hint)])
+    if len(documents) > 1:
+        message = "a template must be a single document"
+        raise TemplateError([Problem("", message, file, line_of(documents[1]))])
+    return None
+
+
+def _read_environment(path: str | Path) -> Mapping[str, Any]:
+    documents = load_documents(read_text(path), label(path)) or [{}]
+    if len(documents) > 1 or not isinstance(documents[0], dict):
+        raise TemplateError([Problem("", "an environment must be one mapping", label(path), 1)])
+    # Checked one by one, since after merging a mistake no longer has a file.
+    report = Report(locator(documents[0], label(path)))
+    read_environment(documents[0], report)
+    report.mapping(("parameters",), documents[0].get("parameters"))
+    report.finish()
+    return documents[0]
+
+
+def _merge(earlier: Any, later: Any, path: tuple[str, ...]) -> Any:
+    """As in Heat, the registry merges at every level, and a parameter's value is replaced whole."""
+    if later is None:
+        return earlier
+    whole = len(path) > 1 and path[0] != "resource_registry"
+    if whole or not (earlier and isinstance(earlier, dict) and isinstance(later, dict)):
+        return later
+    merged = {key: _merge(earlier.get(key), value, (*path, key)) for key, value in later.items()}
+    return earlier | merged if merged else earlier
+
+
+@dataclass
+class _Gatherer:
+    """Reads each file from beside the one that names it, and keeps it under the name as written."""
+
+    files: dict[str, Any]
+    paths: dict[str, Path] = field(default_factory=dict)
+
+    def from_template(self, template: Any, directory: Path) -> None:
+        if isinstance(template, str):
+            if "heat_template_version" not in template:
+                return
+            try:
+                template = load_documents(template)
+            except TemplateError:
+                return  # If it is used as a template, the compiler says what is wrong with it.
+        for name in _references(template):
+            self._take(name, directory)
+
+    def from_environment(self, environment: Mapping[str, Any], directory: Path) -> None:
+        pending = [environment.get("resource_registry")]
+        while pending:
+            if isinstance(entry := pending.pop(), dict):
+                pending += entry.values()
+            elif _names_template(entry):
+                self._take(str(entry), directory)
+
+    def _take(self, name: str, directory: Path) -> None:
+        path = directory / name
+        given_inline = name in self.files and name not in self.paths
+        try:
+            if given_inline or not path.is_file():
+                return
+        except OSError:
+            return
+        text = read_text(path)
+        if name not in self.files:
+            self.files[name], self.paths[name] = text, path
+            self.from_template(text, path.parent)
+        elif self.files[name] != text:
+            message = f"is referred to as {name}, and so is {self.paths[name]}"
+            hint = "a stack's files share one set of names, so rename one"
+            raise TemplateError([Problem("", message, str(path), None, hint)])
+
+
+def _names_template(value: Any) -> bool:
+    return isinstance(value, str) and value.endswith(_TEMPLATE_SUFFIXES)
+
+
+def _references(value: Any) -> Iterator[str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _references(item)
+    elif isinstance(value, dict) and value.keys() != {"literal"}:
+        if value.keys() == {"get_file"} and isinstance(value["get_file"], str):
+            yield value["get_file"]
+        chained = value.get("resources")
+        types = [value.get("type"), *(chained if isinstance(chained, list) else ())]
+        yield from (str(each) for each in types if _names_template(each))
+        yield from _references(list(value.values()))
