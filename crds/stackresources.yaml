@@ -902,6 +902,11 @@ spec:
                     description: When the work began.
                     format: date-time
                     type: string
+                  requires:
+                    description: What the order's definition depends on.
+                    items:
+                      type: string
+                    type: array
                   calls:
                     description: How many steps have been finished or failed; part of each client token.
                     type: integer

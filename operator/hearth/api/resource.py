@@ -125,6 +125,8 @@ class Work(Model):
     """What remains; the first is under way."""
     started_at: Time
     """When the work began."""
+    requires: list[str] = empty_list()
+    """What the order's definition depends on."""
     calls: int = 0
     """How many steps have been finished or failed; part of each client token."""
     step_started: float | None = None

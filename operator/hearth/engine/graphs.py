@@ -52,7 +52,8 @@ def cleanup_graph(
                 # A predecessor never used what was made after it was replaced.
                 if created_in <= horizon:
                     before[chore].append(user)
-    return before
+    # In a cycle, what was retired longest ago is the least likely to be in use.
+    return {chore: before[chore] for chore, _, _ in sorted(users, key=lambda each: each[2])}
 
 
 def standing_graph(resources: Iterable[StackResource], action: Action) -> dict[Chore, list[Chore]]:

@@ -121,6 +121,7 @@ class Machine:
             action=action,
             steps=steps,
             started_at=moment(sheet.now),
+            requires=sheet.spec.requires,
             marked=sheet.mark is not None,
             first_incarnation=status.incarnations,
         )
@@ -199,10 +200,6 @@ class Machine:
     def _plan(self) -> None:
         sheet, current = self.sheet, self.status.current
         if current:
-            if sheet.work.undo_to is None:
-                # Until the change is accepted, it may be using the old or the new ones.
-                current.requires = sorted({*current.requires, *sheet.spec.requires})
-                current.used_through = max(current.used_through, sheet.mandate.epoch - 1)
             earlier_run = current.finished and current.created_in <= sheet.mandate.committed
             if sheet.returning and earlier_run and not current.pending:
                 current.definition = sheet.target  # Its result stands; it is never run again.

@@ -36,7 +36,7 @@ def _at_rest(sheet: Worksheet, status: ResourceStatus) -> Summary:
     result, stored = status.result, sheet.resource.status
     status.state = result.state if result else UNTOUCHED
     fault = Fault(cause=result.cause, message=result.message) if result and result.cause else None
-    if status.mark is not None:
+    if status.mark is not None and status.current:
         message = f"marked unhealthy: {status.mark}"
         if fault is None:
             status.state, fault = _MARKED, Fault(cause=Cause.MARKED_UNHEALTHY, message=message)
@@ -44,7 +44,7 @@ def _at_rest(sheet: Worksheet, status: ResourceStatus) -> Summary:
                 sheet.notify(camel(_MARKED), message, warning=True)
         ailment = Ailment.MARKED_UNHEALTHY, message
         return Summary(ready=False, message=fault.message, fault=fault, ailment=ailment)
-    if stored.mark is not None and not sheet.notices and stored.state != status.state:
+    if stored.mark != status.mark and not sheet.notices and stored.state != status.state:
         sheet.notify(camel(status.state), "the unhealthy mark was removed")
     current, symptom = status.current, status.symptom
     in_place = current is not None and (holdings.settled(current) or current.suspended)

@@ -9,7 +9,10 @@ Node = TypeVar("Node", bound=Hashable)
 
 class Walk(Generic[Node]):
     def __init__(self, before: Mapping[Node, Iterable[Node]]) -> None:
-        """`before` gives, for each node, those that must be done first."""
+        """`before` gives, for each node, those that must be done first.
+
+        Of the nodes on a cycle, the one that it lists first goes first.
+        """
         self.total, self.done = len(before), 0
         self._blockers = dict.fromkeys(before, 0)
         self._followers: dict[Node, list[Node]] = {node: [] for node in before}
@@ -59,8 +62,9 @@ class Walk(Generic[Node]):
 
     def _on_a_cycle(self) -> Node:
         blocker = {follower: node for node in self._blockers for follower in self._followers[node]}
-        node, seen = next(iter(self._blockers)), set()
-        while node not in seen:
-            seen.add(node)
+        node = next(iter(self._blockers))
+        path: dict[Node, int] = {}
+        while node not in path:
+            path[node] = len(path)
             node = blocker[node]
-        return node
+        return next(each for each in self._blockers if path.get(each, -1) >= path[node])

@@ -82,12 +82,17 @@ class Worksheet:
 
     def touch(self, instance: Instance) -> None:
         """An update has reached the instance, or may have."""
+        self._widen(instance)
         if instance.latest.digest != self.target.digest:
             instance.pending, instance.applied = self.target, False
             holdings.owe(instance, Hook.VERIFY, Hook.POST_UPDATE)
         elif Hook.PRE_UPDATE in self.work.approved:
             holdings.owe(instance, Hook.POST_UPDATE)
         instance.suspect = True
+
+    def _widen(self, instance: Instance) -> None:
+        """Until a change is accepted, it may be using its old dependencies or the new ones."""
+        instance.requires = sorted({*instance.requires, *self.work.requires})
 
     def interrupt(self) -> None:
         """Drop the work, and record the worst that its first step may have done."""
@@ -101,6 +106,7 @@ class Worksheet:
             instance.suspect = True
             if step.do is Do.UPDATE and not work.scratch:
                 instance.applied = False
+                self._widen(instance)
         self.status.work = self.status.pending_hook = self.status.request = None
 
     def discard(self, instance: Instance) -> None:

@@ -1,0 +1,1 @@
+"""A seeded, deterministic simulation that drives the real reconcilers without a cluster."""

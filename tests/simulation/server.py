@@ -1,0 +1,157 @@
+"""The part of the API server's behaviour that the reconcilers rely on, in memory.
+
+Versions, conflicts, finalizers, the status subresource and watches are as in Kubernetes. Apply
+replaces the whole spec, since Hearth is the only writer of the one kind that is applied.
+"""
+
+import orjson
+
+from hearth.kube.errors import error_for
+
+WIDGET_VERSION = "sim.test/v1"
+TIME = "2027-01-01T00:00:00Z"
+
+
+def clone(value):
+    return orjson.loads(orjson.dumps(value))
+
+
+def refuse(code, message, **details):
+    raise error_for(code, {"message": message, "details": details})
+
+
+def merge(target, patch):
+    for key, value in patch.items():
+        if value is None:
+            target.pop(key, None)
+        elif isinstance(value, dict):
+            merge(target.setdefault(key, {}), value)
+        else:
+            target[key] = value
+
+
+def selects(query, body):
+    metadata = body["metadata"]
+    labels = metadata.get("labels", {})
+    for term in filter(None, query.get("labelSelector", "").split(",")):
+        key, _, value = term.lstrip("!").partition("=")
+        if key in labels if term.startswith("!") else labels.get(key) != value:
+            return False
+    field, _, value = query.get("fieldSelector", "").partition("=")
+    return field != "metadata.name" or metadata["name"] == value
+
+
+def parse(path):
+    """The plural, name and subresource in a path. There is one namespace."""
+    parts = path.split("/")[3 if path.startswith("/api/") else 4 :]
+    if parts[:1] == ["namespaces"] and len(parts) > 2:
+        parts = parts[2:]
+    return (*parts, "", "", "")[:3]
+
+
+class Server:
+    def __init__(self):
+        self.objects = {}
+        self.version = 1
+        self.log = []
+        """(version, plural, old, new). Stored bodies are never changed, only replaced."""
+        self.observers = []
+
+    def all(self, plural):
+        return self.objects.setdefault(plural, {})
+
+    def commit(self, plural, name, new):
+        old = self.all(plural).get(name)
+        if new is not None and old is not None:
+            if new == old:
+                return old
+            if new.get("spec") != old.get("spec"):
+                new["metadata"]["generation"] += 1
+        self.version += 1
+        answer = new
+        if new is not None:
+            metadata = new["metadata"]
+            if metadata.get("deletionTimestamp") and not metadata.get("finalizers"):
+                new = None
+            else:
+                metadata["resourceVersion"] = str(self.version)
+        if new is None:
+            del self.all(plural)[name]
+        else:
+            self.all(plural)[name] = new
+        self.log.append((self.version, plural, old, new))
+        for observer in list(self.observers):
+            observer(self.version, plural, old, new)
+        return answer
+
+    def create(self, plural, body):
+        name = body["metadata"]["name"]
+        if name in self.all(plural):
+            refuse(409, f"{name} already exists")
+        body["metadata"] |= {"uid": f"{self.version:08d}-uid", "generation": 1}
+        body.pop("status", None)
+        if plural == "widgets":
+            body["status"] = {"observedGeneration": 0}
+        return self.commit(plural, name, body)
+
+    def current(self, plural, name, conditions=None):
+        found = self.all(plural).get(name) or refuse(404, f"{name} not found")
+        for key in ("uid", "resourceVersion"):
+            if (conditions or {}).get(key) not in (None, found["metadata"][key]):
+                refuse(409, f"{name} has been modified")
+        return clone(found)
+
+    def patch(self, plural, name, patch):
+        if isinstance(patch, dict):
+            body = self.current(plural, name, patch.get("metadata"))
+            merge(body, patch)
+        else:
+            body = self.current(plural, name, {"resourceVersion": patch[0]["value"]})
+            body["spec"] = patch[1]["value"]
+            if patch[2:]:
+                body["metadata"]["finalizers"] = patch[2]["value"]
+        return self.commit(plural, name, body)
+
+    def delete(self, plural, name, conditions=None):
+        body = self.current(plural, name, conditions)
+        if "deletionTimestamp" not in body["metadata"]:
+            body["metadata"]["deletionTimestamp"] = TIME
+            body["metadata"]["generation"] += 1
+        self.commit(plural, name, body)
+        return self.all(plural).get(name, {"kind": "Status"})
+
+    def apply(self, plural, name, body, dry_run):
+        if name not in self.all(plural):
+            if body["metadata"].get("uid"):
+                refuse(409, "uid mismatch")
+            return body if dry_run else self.create(plural, body)
+        new = self.current(plural, name, body["metadata"])
+        if new["spec"]["frozen"] != body["spec"]["frozen"]:
+            refuse(422, "spec.frozen is immutable", causes=[{"field": "spec.frozen"}])
+        new["spec"] = body["spec"]
+        new["metadata"] |= {key: body["metadata"][key] for key in ("labels", "annotations")}
+        return new if dry_run else self.commit(plural, name, new)
+
+    def handle(self, request):
+        if request.path == f"/apis/{WIDGET_VERSION}":
+            return {"resources": [{"name": "widgets", "kind": "Widget", "namespaced": True}]}
+        if request.path == "/apis/sim.test":
+            return {"versions": [{"groupVersion": WIDGET_VERSION}]}
+        plural, name, subresource = parse(request.path)
+        body, dry_run = clone(request.body), "dryRun" in request.query
+        if request.method == "GET" and not name:
+            items = [each for each in self.all(plural).values() if selects(request.query, each)]
+            return {"items": items, "metadata": {"resourceVersion": str(self.version)}}
+        if request.method == "GET":
+            return self.current(plural, name)
+        if request.method == "POST":
+            return body if dry_run else self.create(plural, body)
+        if request.method == "DELETE":
+            return self.delete(plural, name, body["preconditions"])
+        if request.method == "PUT":
+            part = subresource or "data"
+            stored = self.current(plural, name, body["metadata"])
+            return self.commit(plural, name, stored | {part: body[part]})
+        if "apply" in request.content_type:
+            return self.apply(plural, name, body, dry_run)
+        return self.patch(plural, name, body)

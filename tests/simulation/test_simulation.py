@@ -1,0 +1,111 @@
+"""The promises hold over random runs, and the checks notice when they are broken on purpose."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from hearth.api.states import Cause, Fault, Hook
+from hearth.engine import dispatch, graphs, holdings, situation
+from hearth.engine.machine import Machine
+from hearth.engine.work import Worksheet
+from tests.simulation.scenario import simulate
+
+SEEDS, CHUNK = 300, 25
+
+
+@pytest.mark.parametrize("first", range(0, SEEDS, CHUNK))
+def test_the_promises_hold(first):
+    reports = {seed: simulate(seed) for seed in range(first, first + CHUNK)}
+    broken = {seed: report.violations for seed, report in reports.items() if report.violations}
+    assert not broken, "see one with: python -m tests.simulation --trace SEED"
+    assert any(report.crashes for report in reports.values())
+
+
+def test_a_seed_gives_the_same_run_in_any_process():
+    code = "from tests.simulation.scenario import simulate; print(simulate(7).digest)"
+    other = subprocess.run(
+        [sys.executable, "-c", code],
+        env={**os.environ, "PYTHONHASHSEED": "12345"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert other.stdout.strip() == simulate(7).digest != simulate(8).digest
+
+
+def cleanup_in_any_order(patch):
+    real = graphs.cleanup_graph
+    patch.setattr(graphs, "cleanup_graph", lambda *a: {chore: [] for chore in real(*a)})
+
+
+def predecessors_are_forgotten(patch):
+    patch.setattr(holdings, "retire", lambda held, epoch: setattr(held, "current", None))
+
+
+def a_new_order_forgets_owed_hooks(patch):
+    real = Worksheet.interrupt
+
+    def interrupt(sheet):
+        real(sheet)
+        if sheet.status.current:
+            sheet.status.current.owed = []
+
+    patch.setattr(Worksheet, "interrupt", interrupt)
+
+
+def predecessors_skip_their_hook(patch):
+    real = Machine._fires
+
+    def fires(machine, work, hook):
+        skipped = hook is Hook.PRE_DELETE and machine.order.verb == "Clean"
+        return real(machine, work, hook) and not skipped
+
+    patch.setattr(Machine, "_fires", fires)
+
+
+def a_cancel_stops_work(patch):
+    def abort_of(number, stack):
+        failure = stack and stack.status.ledger.failure
+        cancelled = failure and failure.cause is Cause.CANCELLED
+        return Fault(cause=Cause.CANCELLED, message="cancelled") if cancelled else None
+
+    patch.setattr(situation, "abort_of", abort_of)
+
+
+def an_unfinished_change_counts_as_none(patch):
+    def unchanged(resource, definition, policy, requires):
+        current = resource.status.current
+        return bool(current and current.definition.digest == definition.digest)
+
+    patch.setattr(dispatch, "unchanged", unchanged)
+
+
+def a_withdrawn_order_is_never_replaced(patch):
+    real = dispatch.standing
+
+    def standing(resource, *arguments, **options):
+        found = real(resource, *arguments, **options)
+        halted = resource and resource.result and resource.result.outcome == "STOPPED"
+        return dispatch.Standing.BUSY if halted else found
+
+    patch.setattr(dispatch, "standing", standing)
+
+
+@pytest.mark.parametrize(
+    ("plant", "symptom"),
+    [
+        (cleanup_in_any_order, "was deleted while"),
+        (predecessors_are_forgotten, "the world is"),
+        (a_new_order_forgets_owed_hooks, "was bypassed"),
+        (predecessors_skip_their_hook, "pre-delete of"),
+        (a_cancel_stops_work, "'cause': 'Cancelled'"),
+        (an_unfinished_change_counts_as_none, "the world is"),
+        (a_withdrawn_order_is_never_replaced, "does not come to rest"),
+    ],
+)
+def test_a_planted_bug_is_caught(monkeypatch, plant, symptom):
+    plant(monkeypatch)
+    found = (each for seed in range(SEEDS) for each in simulate(seed).violations)
+    assert any(symptom in each for each in found)
