@@ -48,13 +48,12 @@ class Checker:
     def _observe(self, version, plural, old, new):
         if plural == "widgets":
             self._widget_changed(old, new)
-        elif plural in ("stacks", "stackresources") and new and "status" in new:
-            if old is None or old.get("status") != new["status"]:
-                conditions.check(new)
-                if plural == "stackresources":
-                    self._resource_reported(new)
-                elif new["metadata"]["name"] == ROOT:
-                    self._root_reported(old.get("status", {}), new["status"])
+        elif new and "status" in new and (old is None or old.get("status") != new["status"]):
+            conditions.check(new)
+            if plural == "stackresources":
+                self._resource_reported(new)
+            elif new["metadata"]["name"] == ROOT:
+                self._root_reported(old.get("status", {}), new["status"])
 
     def _widget_changed(self, old, new):
         if old and new and old["spec"] == new["spec"]:
@@ -78,7 +77,7 @@ class Checker:
             passed = gate not in hooks or (*subject, gate) in self.approved
             self.demand(passed, f"{gate} of {path} was bypassed for {name}")
         if new is None:
-            self._widget_deleted(name, path, shape)
+            self._widget_deleted(old, name, path, shape)
         elif old is None:
             self.unconfirmed[name] = {"post-create"} & set(hooks) if not undoing else set()
         elif undoing or order["traversal"]["action"] == "ROLLBACK":
@@ -86,14 +85,38 @@ class Checker:
         elif gates:
             self.unconfirmed.setdefault(name, set()).update({"verify", "post-update"} & set(hooks))
 
-    def _widget_deleted(self, name, path, shape):
+    def _widget_deleted(self, widget, name, path, shape):
         self.unconfirmed.pop(name, None)
         if shape in ("fixed", "rolling"):  # The two ways to ask for an early deletion.
             return
         deleting = "deletionTimestamp" in self.server.all("stacks")[ROOT]["metadata"]
         self.demand(deleting or name not in self.protected, f"{name} was destroyed before a commit")
         users = [n for n, each in self.server.all("widgets").items() if name in uses_of(each)]
-        self.demand(not users, f"{name} ({path}) was deleted while {users} used it")
+        excused = users and self._knotted(widget)
+        self.demand(not users or excused, f"{name} ({path}) was deleted while {users} used it")
+
+    def _knotted(self, deleted):
+        """Whether it is on a cycle through a nested stack, which is deleted as one.
+
+        An interrupted reversal can leave old members that use it while it uses new members.
+        """
+        widgets = self.server.all("widgets") | {deleted["metadata"]["name"]: deleted}
+
+        def unit(name):
+            path = widgets[name]["spec"]["path"]
+            return path[0] if "." in path else name
+
+        edges = {
+            (unit(name), unit(used))
+            for name, each in widgets.items()
+            for used in uses_of(each)
+            if used in widgets and unit(used) != unit(name)
+        }
+        start = unit(deleted["metadata"]["name"])
+        reached = {used for user, used in edges if user == start}
+        for _ in edges:
+            reached |= {used for user, used in edges if user in reached}
+        return start in reached
 
     def _resource_reported(self, resource):
         result = resource["status"].get("result", {})
