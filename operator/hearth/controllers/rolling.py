@@ -3,8 +3,8 @@
 from hearth.api import names
 from hearth.api.orders import Verb
 from hearth.api.resource import StackResource
-from hearth.api.stack import Stack, Traversal
-from hearth.api.states import Fault
+from hearth.api.stack import Phase, Stack, Traversal
+from hearth.api.states import Action, Fault
 from hearth.controllers import definitions
 from hearth.controllers.definitions import Compiled
 from hearth.controllers.forward import ForwardRun
@@ -26,6 +26,11 @@ class RollingRun(ForwardRun):
         self._stack, self._policy = stack, compiled.template.rolling
         self._held: dict[str, None] = {}
         self._spares: Template | None = None
+        stored = stack.status.traversal
+        self._resumed = stored is not None and (stored.number, stored.phase) == (
+            traversal.number,
+            Phase.FORWARD,
+        )
         self.batch: dict[str, None] = {}
         """The members that have been let through and are not done."""
 
@@ -64,8 +69,13 @@ class RollingRun(ForwardRun):
         return order.verb is verb and order.traversal == self.mandate
 
     def _disturbs(self, give: Give) -> bool:
-        current = give.resource.status.current if give.resource else None
-        if current is None or give.spec.order.revisit or not holdings.settled(current):
+        resource, mandate = give.resource, self.mandate
+        if resource is None or (current := resource.status.current) is None:
+            return True
+        # `converge` alone only looks at a healthy member, so it needs no turn, pause or spare.
+        if mandate.renew or mandate.action is Action.RESTORE or self._asked_for(resource):
+            return True
+        if not holdings.settled(current):
             return True
         return current.definition.digest != give.spec.definition.digest
 
@@ -112,18 +122,19 @@ class RollingRun(ForwardRun):
             if rolling.changing(each, self.mandate.id):
                 return f"{each.name} has to finish first"
         others = sum(names.parent_of(each.name) != self.name for each in members)
+        notable = runtime.notable.get((self.namespace, self.root.name), ())
+        troubled = filter(None, (runtime.resources.get(self.namespace, each) for each in notable))
         batch = rolling.next_batch(
             self._policy,
             {name: self.resource(name) for name in self._held},
-            serving=sum(map(rolling.in_service, members)),
+            serving=rolling.in_service(members, [*members, *troubled]),
             size=len(self.template.nodes) + others,
             spared=self._spares is not None,
         )
         ends = [self._ends[each] for each in groups if each in self._ends]
-        if not ends and any(each.spec.order.traversal.id == self.mandate.id for each in members):
-            ends = [
-                self._ends.setdefault(self.name, now)
-            ]  # After a restart, the pause starts over.
+        begun = any(each.spec.order.traversal.id == self.mandate.id for each in members)
+        if self._resumed and begun and not ends:  # After a restart, the pause starts over.
+            ends = [self._ends.setdefault(self.name, now)]
         if ends and now < max(ends) + batch.pause:
             self.wake_at = max(ends) + batch.pause
             return f"the group pauses for {batch.pause:g}s between batches"

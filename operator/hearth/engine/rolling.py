@@ -1,5 +1,6 @@
 """Which members of a group change next."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from hearth.api import names
@@ -9,11 +10,23 @@ from hearth.engine import holdings
 from hearth.template import Rolling
 
 
-def in_service(member: StackResource | None) -> bool:
-    if member is None or member.result is None or (current := member.status.current) is None:
-        return False
-    healthy = member.status.symptom is None and names.MARK_UNHEALTHY not in member.annotations
-    return healthy and holdings.settled(current)
+def in_service(members: Iterable[StackResource], notable: Iterable[StackResource]) -> set[str]:
+    """The names of the members at rest with nothing amiss, in them or in what they nest.
+
+    `notable` includes every resource under the root that has a symptom or a mark.
+    """
+    ailing: set[str] = set()
+    for each in notable:
+        if each.status.symptom or names.MARK_UNHEALTHY in each.annotations:
+            ailing |= {each.name, *names.ancestors_of(each.name)}
+    return {
+        each.name
+        for each in members
+        if each.name not in ailing
+        and each.result is not None
+        and (current := each.status.current)
+        and holdings.settled(current)
+    }
 
 
 def changing(member: StackResource, traversal: str) -> bool:
@@ -35,9 +48,18 @@ class Batch:
 
 
 def next_batch(
-    policy: Rolling, held: dict[str, StackResource | None], *, serving: int, size: int, spared: bool
+    policy: Rolling,
+    held: dict[str, StackResource | None],
+    *,
+    serving: Collection[str],
+    size: int,
+    spared: bool,
 ) -> Batch:
-    """`held` are the members still to change; `serving` and `size` count the whole pool."""
+    """`held` are the members still to change.
+
+    `serving` names the StackResources of the whole pool that are in service, and `size` is the
+    number of members that the pool is to have.
+    """
     new = [
         name
         for name, member in held.items()
@@ -50,10 +72,11 @@ def next_batch(
         return Batch(list(held))
     most, least = policy.max_batch_size, min(policy.min_in_service, size)
     # Changing one that is out of service already costs nothing.
-    idle = [name for name, member in held.items() if not in_service(member)]
-    busy = [name for name, member in held.items() if in_service(member)]
-    if members := (idle + busy[: max(serving - least, 0)])[:most]:
+    idle = [name for name, member in held.items() if member and member.name not in serving]
+    busy = [name for name, member in held.items() if member and member.name in serving]
+    if members := (idle + busy[: max(len(serving) - least, 0)])[:most]:
         return Batch(members, pause=policy.pause_time)
     if size == least and not spared:
         return Batch([], spares=min(most, len(held)))
-    return Batch([], obstacle=f"only {serving} members are in service; min_in_service is {least}")
+    obstacle = f"only {len(serving)} members are in service, and min_in_service is {least}"
+    return Batch([], obstacle=obstacle)

@@ -38,7 +38,7 @@ def _group_state(call: Call) -> Json:
     if data.get("token") == call.token:
         return data
     # A rollback returns to the state that the last good definition had.
-    good = data.get("state") if data.get("epoch", 0) <= mandate.baseline else data.get("good")
+    good = data.get("state") if data.get("epoch", 0) <= mandate.committed else data.get("good")
     state = good if call.returning else data.get("state")
     members = call.host.resources.children(call.resource.namespace, call.resource.name)
     references = {each.spec.resource: _reference(call, each) for each in members}
@@ -80,6 +80,27 @@ def resize_request(resource: StackResource) -> Json | None:
         return {"token": str(request["token"]), "adjustment": adjustment, "cooldown": cooldown}
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
         return None
+
+
+async def _files_for(call: Call) -> str:
+    """The stored definition whose files go with the description that is to be applied."""
+    mandate, root = call.mandate, call.host.root
+    if call.definition.digest == call.resource.spec.definition.digest:
+        return mandate.definition
+    # A rejected `verify` is being undone, and the files may be what was rejected.
+    earlier: str = call.instance.data.get("files", {}).get(call.definition.digest, "")
+    if earlier and await call.host.vault.find(root, earlier) is not None:
+        return earlier
+    return root.status.ledger.applied or mandate.definition
+
+
+def _files_record(call: Call, files: str) -> Json:
+    """For the accepted description and the one under way, where its files are."""
+    accepted = call.instance.definition.digest
+    known = call.instance.data.get("files", {})
+    return ({accepted: known[accepted]} if accepted in known else {}) | {
+        call.definition.digest: files
+    }
 
 
 class NestedStack(ResourceType):
@@ -145,11 +166,13 @@ class NestedStack(ResourceType):
         data = _group_state(call)
         order = self._order(call, action, data)
         renew = call.mandate.renew or call.marked or bool(call.scratch.get("renew"))
-        order.traversal = call.mandate.model_copy(update={"renew": renew})
+        files = await _files_for(call)
+        order.traversal = call.mandate.model_copy(update={"renew": renew, "definition": files})
+        durable, data = bool(data) or None, data | {"files": _files_record(call, files)}
         learned = Learned(
             physical_id=call.resource.name,
             data=data,
-            durable=bool(data) or None,
+            durable=durable,
             applied=True,
             preexisting=True,  # Trying again mends its members; it never deletes them all.
         )

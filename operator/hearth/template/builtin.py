@@ -93,7 +93,9 @@ BUILTIN_TYPES: Mapping[str, TypeSchema] = {
         value=_mutable("string", default="test_string"),
         fail=_mutable("boolean", default=False),
         wait_secs=_mutable("number", default=0),
-        action_wait_secs=_maps(dict.fromkeys(("create", "update", "delete"), _mutable("number"))),
+        action_wait_secs=_maps(
+            dict.fromkeys(("create", "update", "delete", "suspend", "resume"), _mutable("number"))
+        ),
         update_replace=_mutable("boolean", default=False),
         update_replace_value=_fixed("string"),
         attr_wait_secs=_mutable("number"),
@@ -250,11 +252,13 @@ def _random_string_rules(properties: dict[str, Any]) -> Iterator[Fault]:
     sequences = properties.get("character_sequences", [])
     if not all(item["sequence"] for item in sequences):
         yield Fault("a sequence must not be empty", path=("character_sequences",))
-    classes = properties.get("character_classes", [])
-    if "sequence" in properties or not (sequences or classes):
-        chosen = properties.pop("sequence", "lettersdigits")
-        properties["character_classes"] = [*classes, {"class": chosen, "min": 1}]
-    demands = (*sequences, *properties.get("character_classes", []))
+    # As in Heat, sequences add to the default class; only an empty list of classes removes it.
+    if "sequence" in properties or "character_classes" not in properties:
+        chosen = {"class": properties.pop("sequence", "lettersdigits"), "min": 1}
+        properties["character_classes"] = [*properties.get("character_classes", []), chosen]
+    demands = (*sequences, *properties["character_classes"])
+    if not demands:
+        yield Fault("must not be empty without character_sequences", path=("character_classes",))
     if sum(item["min"] for item in demands) > properties["length"]:
         yield Fault("is less than the sum of the minimums", path=("length",))
 

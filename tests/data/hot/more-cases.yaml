@@ -4140,3 +4140,68 @@
   files: {wrap.yaml: "heat_template_version: 2021-04-16\nparameters:\n  value: {type: string}\nresources:\n  v:\
       \ {type: OS::Heat::TestResource, properties: {value: {list_join: [\"\", [\"<\", {get_param: value}, \">\"\
       ]]}}}\noutputs:\n  output: {value: {get_attr: [v, output]}}\n"}
+- name: value-string-number
+  template:
+    heat_template_version: '2021-04-16'
+    resources:
+      a:
+        type: OS::Heat::Value
+        properties: {type: string, value: 1}
+    outputs:
+      o:
+        value:
+          get_attr: [a, value]
+  expect:
+    outputs: {o: 1}
+- name: value-string-boolean
+  template:
+    heat_template_version: '2021-04-16'
+    resources:
+      a:
+        type: OS::Heat::Value
+        properties: {type: string, value: true}
+    outputs:
+      o:
+        value:
+          get_attr: [a, value]
+  expect:
+    outputs: {o: true}
+- name: value-string-null
+  template:
+    heat_template_version: '2021-04-16'
+    resources:
+      a:
+        type: OS::Heat::Value
+        properties: {type: string, value: null}
+    outputs:
+      o:
+        value:
+          get_attr: [a, value]
+  expect:
+    outputs: {o: null}
+- name: value-number-text
+  template:
+    heat_template_version: '2021-04-16'
+    resources:
+      a:
+        type: OS::Heat::Value
+        properties: {type: number, value: '2.5'}
+    outputs:
+      o:
+        value:
+          get_attr: [a, value]
+  expect:
+    outputs: {o: '2.5'}
+- name: value-boolean-text
+  template:
+    heat_template_version: '2021-04-16'
+    resources:
+      a:
+        type: OS::Heat::Value
+        properties: {type: boolean, value: 'TRUE'}
+    outputs:
+      o:
+        value:
+          get_attr: [a, value]
+  expect:
+    outputs: {o: 'TRUE'}

@@ -6,81 +6,6 @@
   expect:
     outputs: {o: 1}
   hearth: {error: true}
-- name: value-string-number
-  template:
-    heat_template_version: '2021-04-16'
-    resources:
-      a:
-        type: OS::Heat::Value
-        properties: {type: string, value: 1}
-    outputs:
-      o:
-        value:
-          get_attr: [a, value]
-  expect:
-    outputs: {o: 1}
-  hearth:
-    outputs: {o: '1'}
-- name: value-string-boolean
-  template:
-    heat_template_version: '2021-04-16'
-    resources:
-      a:
-        type: OS::Heat::Value
-        properties: {type: string, value: true}
-    outputs:
-      o:
-        value:
-          get_attr: [a, value]
-  expect:
-    outputs: {o: true}
-  hearth:
-    outputs: {o: 'True'}
-- name: value-string-null
-  template:
-    heat_template_version: '2021-04-16'
-    resources:
-      a:
-        type: OS::Heat::Value
-        properties: {type: string, value: null}
-    outputs:
-      o:
-        value:
-          get_attr: [a, value]
-  expect:
-    outputs: {o: null}
-  hearth:
-    outputs: {o: ''}
-- name: value-number-text
-  template:
-    heat_template_version: '2021-04-16'
-    resources:
-      a:
-        type: OS::Heat::Value
-        properties: {type: number, value: '2.5'}
-    outputs:
-      o:
-        value:
-          get_attr: [a, value]
-  expect:
-    outputs: {o: '2.5'}
-  hearth:
-    outputs: {o: 2.5}
-- name: value-boolean-text
-  template:
-    heat_template_version: '2021-04-16'
-    resources:
-      a:
-        type: OS::Heat::Value
-        properties: {type: boolean, value: 'TRUE'}
-    outputs:
-      o:
-        value:
-          get_attr: [a, value]
-  expect:
-    outputs: {o: 'TRUE'}
-  hearth:
-    outputs: {o: true}
 - name: value-computed-path
   template:
     heat_template_version: '2021-04-16'
@@ -118,7 +43,7 @@
           get_attr: [a, value]
   expect: {error: true}
   hearth:
-    outputs: {o: '1'}
+    outputs: {o: 1}
 - name: registry-per-resource
   template:
     heat_template_version: '2021-04-16'

@@ -1,0 +1,176 @@
+"""Resource groups, chains, and scaling."""
+
+import json
+
+from tests.support.manifests import config_map, value
+from tests.support.templates import (
+    attribute,
+    config_maps,
+    group,
+    heat,
+    hot,
+    nested,
+    outputs,
+    parameter,
+    reference,
+    refusals,
+    signal,
+    uids,
+    wait_refusal,
+)
+
+MEMBER = config_map({"index": "%index%"})
+
+
+def members(stack):
+    return sorted(stack.outputs["members"])
+
+
+def test_a_group_grows_shrinks_and_removes_by_name_or_id(cluster):
+    def resized(count, *removed):
+        return {"g": group(count, MEMBER, {"removal_policies": [{"resource_list": removed}]})}
+
+    stack = cluster.stack("s", resized(3), outputs=outputs(members=attribute("g", "refs_map")))
+    first = stack.wait_state("CREATE_COMPLETE")["outputs"]["members"]
+
+    stack.update(resized(3, "0", first["1"])).wait_state("UPDATE_COMPLETE")
+    assert members(stack) == ["2", "3", "4"]
+    stack.update(resized(2)).wait_state("UPDATE_COMPLETE")
+    assert members(stack) == ["2", "3"]
+    assert stack.outputs["members"]["2"] == first["2"]
+    assert config_maps(cluster).keys() == set(stack.outputs["members"].values())
+
+
+def test_a_member_is_removed_by_the_id_that_its_template_gives(cluster):
+    own_id = outputs(**{"OS::stack_id": parameter("id")})
+    files = {"m.yaml": hot(parameters={"id": {"type": "string"}}, outputs=own_id)}
+    member = nested("m.yaml", {"id": "node-%index%"})
+    refs = outputs(members=attribute("g", "refs"))
+    stack = cluster.stack("s", {"g": group(2, member)}, outputs=refs, files=files)
+    stack.wait_state("CREATE_COMPLETE")
+
+    removal = {"removal_policies": [{"resource_list": ["node-0"]}]}
+    stack.update({"g": group(1, member, removal)}).wait_state("UPDATE_COMPLETE")
+    assert members(stack) == ["node-1"]
+
+
+def test_a_rollback_takes_back_a_removal(cluster):
+    stack = cluster.stack("s", {"g": group(2, MEMBER)}, rollbackOnFailure=True)
+    stack.wait_state("CREATE_COMPLETE")
+    before = uids(config_maps(cluster))
+
+    removal = group(2, MEMBER, {"removal_policies": [{"resource_list": ["0"]}]})
+    failing = heat("TestResource", {"fail": True}, depends_on="g")
+    stack.update({"g": removal, "z": failing}).wait_state("ROLLBACK_COMPLETE")
+    assert uids(config_maps(cluster)) == before
+
+
+def test_a_chain_runs_in_order(cluster):
+    chain = heat(
+        "ResourceChain", {"resources": ["OS::Heat::Value"] * 2, "resource_properties": {"value": 1}}
+    )
+    held = {"resource_registry": {"resources": {"c": {"0": {"hooks": "post-create"}}}}}
+    stack = cluster.stack("s", {"c": chain}, environment=held)
+
+    stack.wait_hook("c.0", "post-create")
+    assert stack.resource("c.1") is None
+    stack.approve("c.0", "post-create").wait_state("CREATE_COMPLETE")
+    assert stack.resource("c.1")["status"]["state"] == "CREATE_COMPLETE"
+
+
+def scaling(member=MEMBER, up=None, **properties):
+    def policy(amount, more=None):
+        own = {"adjustment_type": "change_in_capacity", "scaling_adjustment": amount}
+        return heat(
+            "ScalingPolicy", {"auto_scaling_group_id": reference("g"), **own, **(more or {})}
+        )
+
+    bounds = {"min_size": 1, "max_size": 3, "resource": member, **properties}
+    return {"g": heat("AutoScalingGroup", bounds), "up": policy(1, up), "down": policy(-1)}
+
+
+SIZE = outputs(size=attribute("g", "current_size"))
+
+
+def scaled(stack, policy):
+    signal(stack.expect_traversal(), policy, "alarm")
+    return stack.wait_state("UPDATE_COMPLETE")["outputs"]["size"]
+
+
+def test_policies_scale_within_bounds_and_dependants_follow(cluster):
+    listed = {"refs": {"list_join": [" ", attribute("g", "refs")]}}
+    stack = cluster.stack("s", scaling() | {"lb": config_map(listed, name="lb")}, outputs=SIZE)
+    stack.wait_state("CREATE_COMPLETE")
+
+    assert [scaled(stack, "up"), scaled(stack, "up")] == [2, 3]
+    assert len(cluster.get("ConfigMap", "lb")["data"]["refs"].split()) == 3
+    signal(stack, "up", "alarm")
+    wait_refusal(stack, "up", "at its size of 3")
+    assert scaled(stack, "down") == 2
+
+    stack.update(scaling(config_map({"new": "data"}))).wait_state("UPDATE_COMPLETE")
+    assert (stack.outputs["size"], len(config_maps(cluster))) == (2, 2)
+    stack.update(scaling(desired_capacity=3)).wait_state("UPDATE_COMPLETE")
+    assert stack.outputs["size"] == 3
+
+
+def test_a_cooldown_holds_for_every_policy_of_the_group(cluster):
+    stack = cluster.stack("s", scaling(up={"cooldown": 3600}), outputs=SIZE)
+    stack.wait_state("CREATE_COMPLETE")
+
+    assert scaled(stack, "up") == 2
+    signal(stack, "down", "alarm")
+    wait_refusal(stack, "down", "cooldown")
+
+
+def test_each_of_many_signals_scales_or_is_refused(cluster):
+    stack = cluster.stack("s", scaling(max_size=20), outputs=SIZE)
+    stack.wait_state("CREATE_COMPLETE")
+    stack.expect_traversal()
+
+    cluster.annotate("StackResource", "s.up", {f"signal.hearth.dev/{n}": "{}" for n in "ab"})
+    for sender in "cde":
+        cluster.annotate("StackResource", "s.up", {f"signal.hearth.dev/{sender}": "{}"})
+
+    stack.wait_state("UPDATE_COMPLETE")
+    cluster.eventually(lambda: stack.outputs["size"] - 1 + len(refusals(stack, "up")) == 5)
+
+
+def test_a_signal_that_is_replayed_scales_once(cluster, own_operator):
+    stack = cluster.stack("s", scaling(config_map(hooks=["pre-create"])), outputs=SIZE)
+    stack.wait_hook("g.0", "pre-create")
+    stack.approve("g.0", "pre-create").wait_state("CREATE_COMPLETE")
+    status = stack.resource("up")["status"]
+    signal(stack.expect_traversal(), "up", "alarm")
+    stack.wait_hook("g.1", "pre-create")
+    stack.approve("g.1", "pre-create").wait_state("UPDATE_COMPLETE")
+
+    # The policy as a crash leaves it, between passing the signal on and recording that.
+    own_operator.kill()
+    restore = [{"op": "replace", "path": "/status", "value": status}]
+    cluster.patch("StackResource", "s.up", restore, subresource="status")
+    pending = {"signal.hearth.dev/alarm": json.dumps({}), "hearth.dev/receipt": None}
+    cluster.annotate("StackResource", "s.up", pending)
+    own_operator.start()
+
+    stack.wait_resource("up", lambda found: found["metadata"]["annotations"]["hearth.dev/receipt"])
+    assert "hearth.dev/resize" not in stack.resource("g")["metadata"]["annotations"]
+    assert (stack.outputs["size"], stack.status["traversal"]["number"]) == (2, 2)
+
+
+def test_a_stalled_stack_does_not_scale(cluster):
+    failing = {"z": heat("TestResource", {"fail": True}, depends_on=["up", "down"])}
+    stack = cluster.stack("s", scaling() | failing)
+    stack.wait_state("CREATE_FAILED")
+
+    signal(stack, "up", "alarm")
+    wait_refusal(stack, "up", "Stack s is CREATE_FAILED")
+
+
+def test_a_group_in_a_nested_stack_scales(cluster):
+    files = {"tier.yaml": hot(scaling(value(1)), outputs=SIZE)}
+    size = outputs(size=attribute("tier", "size"))
+    stack = cluster.stack("s", {"tier": nested("tier.yaml")}, outputs=size, files=files)
+    stack.wait_state("CREATE_COMPLETE")
+
+    assert scaled(stack, "tier.up") == 2
