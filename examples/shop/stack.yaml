@@ -22,7 +22,7 @@ spec:
         default: 2
 
     resources:
-      database_service:
+      database-service:
         type: Kubernetes::Object
         properties:
           apiVersion: v1
@@ -40,7 +40,7 @@ spec:
           kind: StatefulSet
           metadata: {name: shop-database}
           spec:
-            serviceName: {get_resource: database_service}
+            serviceName: {get_resource: database-service}
             selector:
               matchLabels: {app: shop-database}
             template:
@@ -69,12 +69,14 @@ spec:
         properties:
           apiVersion: v1
           kind: ConfigMap
+          # With no name, a change makes a new ConfigMap, and so rolls the Pods that use it.
+          immutable: true
           data:
             DATABASE_URL:
               str_replace:
                 template: postgres://postgres@$host:5432/shop
                 params:
-                  $host: {get_resource: database_service}
+                  $host: {get_resource: database-service}
 
       migration:
         type: Kubernetes::Object
@@ -121,7 +123,7 @@ spec:
                       - configMapRef:
                           name: {get_resource: config}
 
-      web_service:
+      web-service:
         type: Kubernetes::Object
         properties:
           apiVersion: v1
@@ -139,6 +141,6 @@ spec:
           str_replace:
             template: http://$address/
             params:
-              $address: {get_attr: [web_service, status, loadBalancer, ingress, 0, ip]}
+              $address: {get_attr: [web-service, status, loadBalancer, ingress, 0, ip]}
       ready_replicas:
         value: {get_attr: [web, status, readyReplicas]}

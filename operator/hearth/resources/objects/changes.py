@@ -119,6 +119,10 @@ async def await_ready(target: Target, live: Json, learned: Learned) -> Done | Wa
     verdict = await waits.verdict_on(target, live, waited=patience_left <= 0)
     if verdict.good:
         return Done(ended(live, learned) if verdict.state is State.FINISHED else learned)
+    # A Deployment keeps an earlier rollout's timeout in its status until this one makes progress.
+    time_left = call.started + verdict.deadline - call.now if verdict.deadline else 0
+    if time_left > 0:
+        verdict = readiness.Verdict(State.WAITING, "its rollout has yet to make progress")
     reason = verdict.reason
     if verdict.state is State.FAILED or patience_left <= 0:
         reason = await waits.with_pod_trouble(target, live, verdict)
@@ -127,7 +131,8 @@ async def await_ready(target: Target, live: Json, learned: Learned) -> Done | Wa
     if call.scratch:  # The apply is on record, so a refusal now cannot be taken for "untouched".
         target.followed.require_watch()
     scratch = {"uid": live["metadata"].get("uid")}
-    again = (max(patience_left, 0) or None) if target.is_watched(live) else POLL
+    timers = patience_left, time_left, 0 if target.is_watched(live) else POLL
+    again = min((each for each in timers if each > 0), default=None)
     return Waiting(f"{target}: {reason}", learned, scratch, again)
 
 

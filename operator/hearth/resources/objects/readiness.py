@@ -21,6 +21,8 @@ class State(Enum):
 class Verdict:
     state: State
     reason: str = ""
+    deadline: float = 0
+    """For a failure to make progress: the seconds that a change is allowed."""
 
     @property
     def good(self) -> bool:
@@ -73,7 +75,8 @@ def _deployment(live: Json) -> Verdict:
     verdict = _replicated(live, updated="updatedReplicas", available="availableReplicas")
     progress = _condition(live, "Progressing") or {}
     if verdict is not READY and progress.get("reason") == "ProgressDeadlineExceeded":
-        return Verdict(State.FAILED, _words(progress))
+        allowed = live["spec"].get("progressDeadlineSeconds", 0)
+        return Verdict(State.FAILED, _words(progress).rstrip("."), allowed)
     return verdict
 
 

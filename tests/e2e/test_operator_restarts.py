@@ -1,0 +1,102 @@
+"""What survives the operator's death, and the loss of every status."""
+
+import pytest
+
+from tests.support.conditions import is_true
+from tests.support.manifests import config_map, deployment, job
+from tests.support.objects import let_pods_start, names, physical, uid, wait_reason
+
+
+def test_kubectl_wait_blocks_on_an_edit_that_no_operator_has_seen(cluster, own_operator):
+    stack = cluster.stack("app", {"it": config_map()})
+    stack.wait_state("CREATE_COMPLETE")
+    own_operator.kill()
+    stack.update({"it": config_map({"key": "edited"})})
+    waited = cluster.kubectl(
+        "wait", "stack/app", "--for=condition=Ready", "--timeout=1s", check=False
+    )
+    assert "timed out" in waited.stderr
+    own_operator.start()
+    cluster.kubectl("wait", "stack/app", "--for=condition=Ready", "--timeout=60s")
+    assert stack.status["appliedGeneration"] == 2
+
+
+def test_a_killed_operator_resumes_the_same_traversal(cluster, own_operator):
+    configs, jobs = cluster.record("ConfigMap", "hearth.dev/stack"), cluster.record("Job")
+    resources = {f"c{index}": config_map(depends_on="task") for index in range(30)}
+    stack = cluster.stack("app", resources | {"task": job(waiting="ContainerCreating")})
+    wait_reason(stack, "it has not finished")
+    traversal = stack.status["traversal"]["id"]
+    own_operator.kill()
+    let_pods_start(cluster, "job")
+    own_operator.start()
+    configs.first("ADDED")
+    own_operator.kill()  # With some objects made and not yet recorded.
+    own_operator.start()
+
+    assert [each["id"] for each in stack.wait_state("CREATE_COMPLETE")["history"]] == [traversal]
+    assert len(names(cluster, "ConfigMap", stack)) == 30
+    assert {change.type for change in configs.changes} == {"ADDED"}
+    assert len({uid(change.object) for change in jobs.changes}) == 1
+    stack.delete()
+    assert names(cluster, "ConfigMap", stack) == []
+
+
+def test_a_job_removed_by_its_ttl_does_not_run_again(cluster, own_operator):
+    jobs = cluster.record("Job")
+    resources = {"task": job(spec={"ttlSecondsAfterFinished": 0})}
+    outputs = {"succeeded": {"value": {"get_attr": ["task", "status", "succeeded"]}}}
+    stack = cluster.stack("app", resources, outputs=outputs)
+    stack.wait_state("CREATE_COMPLETE")
+    jobs.first("DELETED")
+    own_operator.kill()
+    own_operator.start()
+    stack.update(resources | {"other": config_map(depends_on="task")})
+    assert stack.wait_state("UPDATE_COMPLETE")["outputs"] == {"succeeded": 1}
+    assert not is_true(stack.get(), "Degraded")
+    assert [change.type for change in jobs.changes].count("ADDED") == 1
+
+
+@pytest.mark.parametrize("stale", [[], ["ownerReferences"]], ids=["no-owners", "stale-owners"])
+def test_stacks_restored_from_a_backup_find_their_objects(cluster, own_operator, stale):
+    def resources(text):
+        return {
+            "config": config_map({"key": text}, immutable=True),
+            "task": job(spec={"ttlSecondsAfterFinished": 0}),
+            "web": deployment(name="web", config={"get_resource": "config"}, depends_on="task"),
+        }
+
+    stack = cluster.stack("app", resources("one"))
+    stack.wait_state("CREATE_COMPLETE")
+    stack.update(resources("two")).wait_state("UPDATE_COMPLETE")
+    config = physical(stack, "config")
+    cluster.eventually(lambda: not cluster.list("Job"))
+    own_operator.kill()
+
+    backup = [*cluster.list("StackResource"), *cluster.list("Secret"), stack.get()]
+    for each in backup:
+        kind, metadata = each["kind"], each["metadata"]
+        cluster.patch(kind, metadata["name"], {"metadata": {"finalizers": None}})
+        cluster.delete(kind, metadata["name"])
+        each.pop("status", None)
+        kept = "name", "labels", "annotations", "finalizers", *stale
+        each["metadata"] = {key: metadata[key] for key in kept if key in metadata}
+    recordings = [cluster.record(kind) for kind in ("ConfigMap", "Job")]
+    web = cluster.get("Deployment", "web")
+    own_operator.start()
+    for each in backup:
+        cluster.create(each)
+        if each["metadata"].get("ownerReferences"):  # The garbage collector finds no such owner.
+            name = each["metadata"]["name"]
+            cluster.wait(each["kind"], name, lambda found: found["metadata"]["deletionTimestamp"])
+
+    restored = stack.wait(lambda found: is_true(found, "Ready"))
+    assert physical(stack, "config") == config
+    assert [recording.changes for recording in recordings] == [[], []]
+    after = cluster.get("Deployment", "web")
+    assert (uid(after), after["spec"]) == (uid(web), web["spec"])
+    for each in cluster.list("StackResource"):
+        assert [owner["uid"] for owner in each["metadata"]["ownerReferences"]] == [uid(restored)]
+    stack.delete()
+    assert names(cluster, "ConfigMap", stack) + names(cluster, "Deployment", stack) == []
+    assert cluster.list("StackResource") + cluster.list("Secret") == []
