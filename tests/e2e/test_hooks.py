@@ -221,16 +221,30 @@ def test_hooks_fire_in_a_rollback_except_verify(cluster, replace):
     assert passed == [("pre-update", new), ("post-update", old), *cleanup]
 
 
-def test_a_verify_rejected_in_a_nested_stack_is_undone_and_named_at_the_root(cluster):
+def test_what_pre_update_took_out_is_put_back_though_the_update_was_refused(cluster):
+    hooks = ["pre-update", "post-update"]
+    stack = created(cluster, {"config": config_map(hooks=hooks)})
+    stack.update({"config": config_map({"not a key": "2"}, hooks=hooks)})
+    assert hook_names(approve_all(stack)) == ["pre-update"]
+    stack.wait_state("UPDATE_FAILED")
+    assert hook_names(approve_all(stack.act("rollback")))[-1:] == ["post-update"]
+
+
+@pytest.mark.parametrize("hooked", ["inner", "inner.config"])
+def test_a_verify_rejected_on_or_in_a_nested_stack_is_undone(cluster, hooked):
     def files(content):
-        config = config_map({"key": content}, immutable=True, hooks=["verify"])
+        config = config_map({"key": content}, immutable=True)
         template = {"heat_template_version": "2021-04-16", "resources": {"config": config}}
         return {"inner.yaml": json.dumps(template)}
 
     stack = created(cluster, {"inner": {"type": "inner.yaml"}}, files=files("1"))
     before = config_maps(stack)
+    cluster.annotate("Stack", "app", {HOOKS: f"{hooked}=verify"})
     hook = next_hook(stack.update(files=files("2")))
-    assert hook["resource"] == "app.inner.config"
-    stack.reject("inner.config", hook["token"]).wait_state("UPDATE_FAILED")
-    assert stalled(stack) == ("HookRejected", "app.inner.config: hook verify was rejected")
+    assert hook["resource"] == f"app.{hooked}"
+    stack.reject(hooked, hook["token"]).wait_state("UPDATE_FAILED")
+    assert stalled(stack) == ("HookRejected", f"app.{hooked}: hook verify was rejected")
+    assert physical_id(stack, "inner.config") in before
+    if hooked == "inner":  # The members had been accepted, so they wait for a cleanup.
+        stack.act("rollback").wait_state("ROLLBACK_COMPLETE")
     assert config_maps(stack) == before

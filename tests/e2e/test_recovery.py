@@ -151,7 +151,7 @@ def test_check_reports_everything_and_converge_repairs_it(cluster):
 
 
 def test_what_worked_and_then_broke_is_replaced_only_by_converge(cluster):
-    stack = created(cluster, {"server": pod(restart_policy="Never")})
+    stack = created(cluster, {"server": pod()})
     old = backing(stack, "server", "Pod")
     failed = {"status": {"phase": "Failed"}}
     cluster.patch("Pod", old["metadata"]["name"], failed, subresource="status")

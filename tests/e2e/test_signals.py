@@ -34,7 +34,7 @@ def test_a_signal_that_fits_nothing_is_refused_and_changes_nothing(cluster):
         kind = "Stack" if name == "app" else "StackResource"
         key, _, value = f"hearth.dev/{signal}".partition("=")
         cluster.annotate(kind, name, {key: value})
-        wait_taken(cluster, kind, name, key)
+        assert advice in wait_taken(cluster, kind, name, key)["status"]["receipt"]["refused"][key]
         counts[name] += 1
         assert advice in notes(cluster, name, "SignalRefused", counts[name])[-1], signal
     assert stack.status["traversal"] == traversal

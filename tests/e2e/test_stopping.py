@@ -177,6 +177,20 @@ def test_marking_frees_a_rollback_that_waits_on_endless_work(cluster):
     assert physical_id(stack, "thing") != old
 
 
+def test_marking_frees_a_rollback_that_waits_on_an_endless_create_in_a_group(cluster):
+    stack = created(cluster, {"thing": rehearsal()})
+    group = {"count": 1, "resource_def": rehearsal(wait_secs=FOR_EVER)}
+    stack.update(
+        {"thing": rehearsal(), "group": {"type": "OS::Heat::ResourceGroup", "properties": group}}
+    )
+    wait_work(stack, "group.0", "for ever")
+    stack.act("rollback")
+    stack.wait(lambda found: "app.group.0 hearth.dev/" in found["status"]["waitingOn"][0]["reason"])
+    mark(stack, "group.0")
+    stack.wait_state("ROLLBACK_COMPLETE")
+    assert [each["metadata"]["name"] for each in cluster.list("StackResource")] == ["app.thing"]
+
+
 def test_a_good_image_takes_over_from_a_bad_one_and_from_a_waiting_hook(cluster):
     def resources(image, **keys):
         return {"web": deployment(name="web", image=image, **keys)}
@@ -209,5 +223,6 @@ def test_the_deadline_of_a_superseded_traversal_passes_unnoticed(cluster):
 def test_a_time_out_stops_the_work_and_rolls_back(cluster):
     stack = created(cluster, {"thing": rehearsal()}, rollbackOnFailure=True)
     stack.update({"thing": rehearsal("2", wait_secs=FOR_EVER)}, timeout="3s")
-    status = stack.wait_state("ROLLBACK_COMPLETE")
-    assert status["history"][-2]["reason"] == "TimedOut"
+    found = stack.wait(lambda found: found["status"]["traversal"]["action"] == "ROLLBACK")
+    assert found["status"]["history"][1]["reason"] == "TimedOut"
+    assert notes(cluster, "app.thing", "UpdateFailed")[0].startswith("the stack timed out")

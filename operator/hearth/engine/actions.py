@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 
 from hearth.api import names
-from hearth.api.stack import Phase
+from hearth.api.stack import PastTraversal, Traversal
 from hearth.api.states import Action, Cause, Fault
-from hearth.engine import hooks
+from hearth.engine import hooks, receipts
 from hearth.engine.lifecycle import Lifecycle, abandoned
 
 MOST_SNAPSHOTS = 10
@@ -58,7 +58,7 @@ def take_signals(life: Lifecycle) -> None:
         if why := _act(life, action.strip()):
             refusals[names.ACTION] = f"{names.ACTION}={action[:100]}: {why}"
     for key, why in refusals.items():
-        life.take(key)
+        receipts.take(key, annotations, life.status, refused=why)
         life.notify("SignalRefused", why, warning=True)
 
 
@@ -96,13 +96,20 @@ def _abort(life: Lifecycle) -> str | None:
     return None
 
 
+def _last_change(life: Lifecycle) -> Traversal | PastTraversal | None:
+    """The latest traversal that applied a definition, whatever was only looked at since."""
+    latest_first: list[Traversal | PastTraversal] = [life.traversal, *life.status.history[::-1]]
+    return next((each for each in latest_first if each.action.applies_definition), None)
+
+
 def _rollback(life: Lifecycle) -> str | None:
     traversal, running = life.traversal, life.status.running
     changing = running and traversal.action.applies_definition
-    if changing and traversal.phase is Phase.CLEANUP and traversal.action is not Action.ROLLBACK:
-        return "the traversal has committed and is only cleaning up; apply the earlier spec instead"
     if not changing and life.ledger.fault is None:
         return "the last definition that completed is in place; to go back, apply the earlier spec"
+    last = _last_change(life)
+    if last and last.number == life.ledger.committed and last.action is not Action.ROLLBACK:
+        return "the change has committed, and only cleanup is left; apply the earlier spec instead"
     if not life.can_roll_back:
         return "the earlier definitions were lost with the status, so there is none to return to"
     if running and traversal.action is not Action.ROLLBACK:
@@ -124,9 +131,8 @@ def _check(life: Lifecycle) -> None:
 
 
 def _rolled_back(life: Lifecycle) -> bool:
-    """Whether the last change was a rollback that completed, whatever was only looked at since."""
-    changes = [each for each in life.status.history if each.action.applies_definition]
-    return bool(changes) and changes[-1].state == "ROLLBACK_COMPLETE"
+    last = _last_change(life)
+    return bool(last and last.action is Action.ROLLBACK and last.number == life.ledger.baseline)
 
 
 def _snapshot(life: Lifecycle, name: str) -> str | None:

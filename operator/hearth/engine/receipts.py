@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 from hearth.api import names
 from hearth.api.states import Receipt, Status
+from hearth.engine.notices import clip
 
 
 def _stamp(annotations: Mapping[str, str]) -> int:
@@ -33,8 +34,10 @@ def removal(annotations: Mapping[str, str], status: Status) -> dict[str, str | N
     return spent | {names.RECEIPT: str(receipt.serial)}
 
 
-def take(key: str, annotations: Mapping[str, str], status: Status) -> None:
-    """Put an annotation on the receipt that the next status write carries."""
+def take(key: str, annotations: Mapping[str, str], status: Status, *, refused: str = "") -> None:
+    """Put an annotation on the receipt that the next status write carries, with any refusal."""
     if status.receipt is None or _stamped(annotations, status.receipt):
         status.receipt = Receipt(serial=_stamp(annotations) + 1)
     status.receipt.taken[key] = names.short_hash(annotations[key])
+    if refused:
+        status.receipt.refused[key] = clip(refused, 512)
