@@ -3,7 +3,7 @@
 from hearth.api import names
 from hearth.api.resource import Do, Step
 from hearth.api.states import Action, Cause, Fault, Hook
-from hearth.engine import holdings, hooks, planning
+from hearth.engine import holdings, hooks, planning, receipts
 from hearth.engine.conditions import MESSAGE_LIMIT
 from hearth.engine.machine import Machine
 from hearth.engine.notices import clip
@@ -14,9 +14,7 @@ _OWN = (names.RECEIPT, names.FACTS, names.CEDED, names.RESIZE)
 
 
 def refuse(sheet: Worksheet, annotation: str, why: str) -> None:
-    sheet.take(annotation)
-    assert sheet.status.receipt is not None
-    sheet.status.receipt.refused[annotation] = clip(why, 512)
+    receipts.take(annotation, sheet.resource.annotations, sheet.status, refused=why)
     sheet.notify("SignalRefused", f"{annotation}: {why}", warning=True)
 
 

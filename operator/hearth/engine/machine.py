@@ -254,6 +254,9 @@ class Machine:
         hook = work.steps[0].hook
         if hook is Hook.PRE_CREATE or hook is Hook.PRE_UPDATE:
             work.approved = sorted({*work.approved, hook})
+            if hook is Hook.PRE_UPDATE and self.status.pending_hook and current:
+                # Whoever approved may have taken it out of service, even if nothing changes now.
+                holdings.owe(current, Hook.POST_UPDATE)
         elif current and not (work.undo_to and hook is Hook.POST_UPDATE):
             # After an undo, what pre-update took out of service has still to be put back.
             current.owed = [each for each in current.owed if each is not hook]
