@@ -1,1 +1,48 @@
-"""The library for programs that follow, answer or extend Hearth."""
+"""Follow, answer and steer Stacks from another program, with one namespace's rights."""
+
+from hearth.api.resource import StackResource
+from hearth.api.stack import Stack
+from hearth.api.states import Cause, ConditionType, Hook
+from hearth.client.client import Client, connect
+from hearth.client.errors import (
+    ClientError,
+    Failed,
+    Missing,
+    NotApplied,
+    Refused,
+    RolledBack,
+    Superseded,
+    Unconfirmed,
+    Unsent,
+)
+from hearth.client.streams import Event, Update, WaitingHook
+from hearth.client.verdicts import Applied
+from hearth.kube.credentials import NoCluster
+from hearth.kube.errors import ApiError, Forbidden, PassingFault
+
+__all__ = [
+    "ApiError",
+    "Applied",
+    "Cause",
+    "Client",
+    "ClientError",
+    "ConditionType",
+    "Event",
+    "Failed",
+    "Forbidden",
+    "Hook",
+    "Missing",
+    "NoCluster",
+    "NotApplied",
+    "PassingFault",
+    "Refused",
+    "RolledBack",
+    "Stack",
+    "StackResource",
+    "Superseded",
+    "Unconfirmed",
+    "Unsent",
+    "Update",
+    "WaitingHook",
+    "connect",
+]

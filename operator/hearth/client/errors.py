@@ -1,0 +1,53 @@
+"""How a wait or a signal can end, other than well."""
+
+from hearth.api.states import Cause
+
+
+class ClientError(Exception):
+    """The base of the errors below. Those of the API server pass through as they are."""
+
+
+class Missing(ClientError):
+    """The Stack or StackResource does not exist, or was deleted in the meantime."""
+
+
+class NotApplied(ClientError):
+    """A generation is not in place, and nothing is working towards it."""
+
+    def __init__(self, stack: str, generation: int, message: str) -> None:
+        super().__init__(f"{stack}, generation {generation}: {message}")
+        self.stack, self.generation, self.message = stack, generation, message
+
+
+class Failed(NotApplied):
+    def __init__(self, stack: str, generation: int, state: str, cause: Cause, message: str) -> None:
+        super().__init__(stack, generation, message)
+        self.state, self.cause = state, cause
+
+
+class RolledBack(Failed):
+    """It failed or was cancelled, and the definition before it is in place again."""
+
+
+class Superseded(NotApplied):
+    """A later generation took over before this one had ended."""
+
+    def __init__(self, stack: str, generation: int, by: int) -> None:
+        super().__init__(stack, generation, f"superseded by generation {by}")
+        self.by = by
+
+
+class Refused(ClientError):
+    """The operator read a signal and did not act on it."""
+
+    def __init__(self, subject: str, annotation: str, reason: str) -> None:
+        super().__init__(f"{subject} refused {annotation}: {reason}")
+        self.subject, self.annotation, self.reason = subject, annotation, reason
+
+
+class Unsent(ClientError, TimeoutError):
+    """Time ran out before a signal was written. Sending it again is safe."""
+
+
+class Unconfirmed(ClientError, TimeoutError):
+    """A signal was written, but no verdict was seen. It may have acted, or may act yet."""

@@ -1,0 +1,145 @@
+"""Writes an annotation without overwriting anyone's, and learns what the operator made of it."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from hearth.api import names
+from hearth.api.base import Json
+from hearth.api.states import Receipt
+from hearth.client import changes
+from hearth.client.changes import Change
+from hearth.client.errors import Missing, Refused, Unconfirmed, Unsent
+from hearth.kube.api import STACKS, Api, Resource, version_number, version_of
+from hearth.kube.errors import Conflict, NotFound, PassingFault
+
+
+class _Stage(Enum):
+    UNSENT = auto()
+    IN_DOUBT = auto()
+    """A write got no answer. It named a version, so the next version shows if it landed."""
+    SENT = auto()
+
+
+def _annotations(body: Json) -> Mapping[str, str]:
+    annotations: Mapping[str, str] = body["metadata"].get("annotations") or {}
+    return annotations
+
+
+def _stamp(body: Json) -> int:
+    return version_number(_annotations(body).get(names.RECEIPT, ""))
+
+
+def _receipt(body: Json) -> Receipt:
+    return Receipt.model_validate(body.get("status", {}).get("receipt") or {"serial": 0})
+
+
+def _occupied(body: Json, key: str) -> bool:
+    """Whether the key is in use, or the operator is about to remove it."""
+    receipt = _receipt(body)
+    return key in _annotations(body) or (key in receipt.taken and receipt.serial != _stamp(body))
+
+
+@dataclass
+class Delivery:
+    """One annotation on its way to one object."""
+
+    api: Api
+    resource: Resource
+    namespace: str
+    name: str
+    key: str
+    value: str
+    _stage: _Stage = field(default=_Stage.UNSENT, init=False)
+    _written_on: Json = field(default_factory=dict, init=False)
+
+    async def run(self, timeout: float | None) -> Json:
+        """Returns the first version of the object that shows the effect."""
+        try:
+            async with asyncio.timeout(timeout), contextlib.aclosing(self._versions()) as versions:
+                async for body in versions:
+                    if await self._visit(body):
+                        return body
+        except TimeoutError as error:
+            if isinstance(error, Unconfirmed):
+                raise
+        if self._stage is _Stage.UNSENT:
+            raise Unsent(
+                f"{self.key} was not written on {self.name} within {timeout:g}s: an earlier one "
+                "has not been taken, or the API server is slow; is the operator running?"
+            )
+        raise Unconfirmed(
+            f"{self.key} on {self.name} was not taken within {timeout:g}s, and stays there until "
+            "it is; is the operator running?"
+        )
+
+    async def _versions(self) -> AsyncGenerator[Json, None]:
+        selection, found = changes.one(self.resource, self.namespace, self.name), False
+        async with contextlib.aclosing(changes.follow(self.api, selection)) as stream:
+            async for change in stream:
+                if isinstance(change, Change):
+                    found = not change.deleted
+                    if found:
+                        yield change.body
+                if not found:
+                    kind = "Stack" if self.resource == STACKS else "StackResource"
+                    raise Missing(f"there is no {kind} {self.name} in namespace {self.namespace}")
+
+    async def _visit(self, body: Json) -> bool:
+        if self._stage is _Stage.IN_DOUBT:
+            landed = _annotations(body).get(self.key) == self.value
+            skipped = _receipt(body).serial > _stamp(self._written_on) + 1
+            known = landed or skipped or self._on_receipt(body)
+            self._stage = _Stage.SENT if known else _Stage.UNSENT
+        if self._stage is _Stage.UNSENT:
+            if self.key == names.MARK_UNHEALTHY and self._marked(body):
+                return True
+            if not _occupied(body, self.key):
+                await self._write(body)
+            return False
+        return version_of(body) > version_of(self._written_on) and self._settled(body)
+
+    async def _write(self, body: Json) -> None:
+        metadata = {
+            "resourceVersion": body["metadata"]["resourceVersion"],
+            "annotations": {self.key: self.value},
+        }
+        self._written_on, otherwise, delay = body, _Stage.UNSENT, changes.FIRST_DELAY
+        self._stage = _Stage.IN_DOUBT
+        while True:
+            try:
+                await self.api.patch(
+                    self.resource, self.namespace, self.name, {"metadata": metadata}
+                )
+            except (Conflict, NotFound):
+                self._stage = otherwise
+                return
+            except PassingFault as fault:
+                otherwise, delay = _Stage.IN_DOUBT, min(delay * 2, changes.LONGEST_DELAY)
+                await asyncio.sleep(fault.retry_after or delay)
+            else:
+                self._stage = _Stage.SENT
+                return
+
+    def _marked(self, body: Json) -> bool:
+        """A mark is a standing flag: it has no receipt, and one is as good as two."""
+        return self.key in _annotations(body) and body.get("status", {}).get("mark") is not None
+
+    def _on_receipt(self, body: Json) -> bool:
+        receipt = _receipt(body)
+        fresh = receipt.serial > _stamp(self._written_on)
+        return fresh and receipt.taken.get(self.key) == names.short_hash(self.value)
+
+    def _settled(self, body: Json) -> bool:
+        if self._on_receipt(body):
+            if (reason := _receipt(body).refused.get(self.key)) is not None:
+                raise Refused(self.name, self.key, reason)
+            return True
+        if _annotations(body).get(self.key) != self.value:
+            raise Unconfirmed(
+                f"{self.key} has left {self.name} with no verdict seen: someone removed it, or "
+                "it was taken while the connection was lost"
+            )
+        return self.key == names.MARK_UNHEALTHY and self._marked(body)
