@@ -19,6 +19,7 @@ from hearth.api import names
 from hearth.cli.text import printable_lines
 
 if TYPE_CHECKING:
+    from hearth.client import Client
     from hearth.kube.api import Api
 
 Result = TypeVar("Result")
@@ -56,6 +57,15 @@ class Session:
     """From `-n`, else from the context."""
     connection: Connection
 
+    @property
+    def client(self) -> Client:
+        from hearth.client import Client
+
+        try:
+            return Client(self.api, self.namespace)
+        except ValueError as error:
+            raise Failure(f"the namespace {error}.", Exit.USAGE) from error
+
 
 @dataclass(frozen=True)
 class Connection:
@@ -70,7 +80,7 @@ class Connection:
         import asyncio
 
         try:
-            return asyncio.run(self._run(work))
+            return asyncio.run(self.within_session(work))
         except KeyboardInterrupt:
             raise click.exceptions.Exit(Exit.INTERRUPTED) from None
 
@@ -85,9 +95,10 @@ class Connection:
     def within(self, namespace: str) -> Connection:
         return Connection(namespace, self.context, self.kubeconfig)
 
-    async def _run(self, work: Callable[[Session], Awaitable[Result]]) -> Result:
+    async def within_session(self, work: Callable[[Session], Awaitable[Result]]) -> Result:
         import logging
 
+        from hearth.client import ClientError, Refused
         from hearth.kube import credentials
         from hearth.kube.api import Api
         from hearth.kube.errors import ApiError, Forbidden, PassingFault
@@ -118,8 +129,11 @@ class Connection:
             raise Failure(message, Exit.NO_ACCESS) from error
         except PassingFault as fault:
             raise Failure(f"cannot use {found.server}: {fault}.", Exit.NO_ACCESS) from fault
-        except ApiError as error:
-            raise Failure(str(error)) from error
+        except Refused as error:
+            raise Failure(f"{error.subject} refused: {error.reason}", Exit.REFUSED) from error
+        except (ApiError, ClientError) as error:
+            code = Exit.PENDING if isinstance(error, TimeoutError) else Exit.FAILED
+            raise Failure(str(error), code) from error
         finally:
             await transport.close()
 

@@ -16,7 +16,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "plan": ("plan:command", "Show what an apply would change."),
         "apply": ("apply:command", "Create or update a Stack."),
         "import": ("importing:command", "Turn plain manifests into a Stack."),
-        "delete": ("apply:delete", "Delete a Stack and what it made."),
+        "delete": ("steering:delete", "Delete a Stack and what it made."),
     },
     "Look": {
         "list": ("looking:list_stacks", "List Stacks."),
@@ -114,3 +114,10 @@ class LazyGroup(click.Group):
 @click.version_option(package_name="hearth-operator")
 def main() -> None:
     """Hearth converges graphs of resources on Kubernetes."""
+
+
+def complete_for_kubectl() -> None:
+    """The program `kubectl_complete-hearth`, which kubectl runs to complete `kubectl hearth`."""
+    from hearth.cli import completion
+
+    completion.for_kubectl(sys.argv[1:], main)

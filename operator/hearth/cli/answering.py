@@ -1,0 +1,151 @@
+"""The commands that speak to one resource."""
+
+import json
+from typing import Any
+
+import click
+
+from hearth.api import names
+from hearth.cli.arguments import resource_argument, timeout_option
+from hearth.cli.connection import Connection, Exit, Failure, Session, connection_options
+from hearth.cli.text import printable
+
+_FOR_A_VERDICT = 60.0
+
+hook_argument = click.argument("hook", required=False)
+all_option = click.option("--all", "every", is_flag=True, help="Answer every hook that waits now.")
+
+
+async def _waits(
+    session: Session, name: str, hook: str | None, every: bool
+) -> list[tuple[str, str]]:
+    """Each resource to answer, with the token or the hook to send it."""
+    from hearth.cli.mirror import read_resource, read_stack
+
+    if names.parent_of(name) and not every:
+        resource = await read_resource(session, name)
+        pending = resource.status.pending_hook
+        if answer := hook or (pending and pending.token):
+            return [(resource.name, answer)]
+        raise Failure(f"no hook is waiting at {name}.", Exit.REFUSED)
+    pending_hooks = (await read_stack(session, name)).status.pending_hooks
+    found = [each for each in pending_hooks if hook in (None, each.hook, each.token)]
+    if not found:
+        raise Failure(f"no {hook or 'hook'} is waiting in {name}.", Exit.REFUSED)
+    if len(found) > 1 and not every:
+        listed = ", ".join(f"{each.resource} at {each.hook}" for each in found[:5])
+        message = f"{len(found)} hooks are waiting ({listed}); name one of the resources."
+        raise Failure(message, Exit.USAGE)
+    return [(each.resource, each.token) for each in found]
+
+
+@click.command()
+@resource_argument
+@hook_argument
+@all_option
+@timeout_option
+@connection_options
+def approve(
+    resource: str, hook: str | None, every: bool, timeout: float | None, connection: Connection
+) -> None:
+    """Let a resource pass the hook at which it waits.
+
+    RESOURCE is like shop.web, or a Stack in which one hook waits. HOOK is a hook's name or a
+    token; without it, whatever waits now is answered.
+    """
+
+    async def work(session: Session) -> None:
+        for name, answer in await _waits(session, resource, hook, every):
+            await session.client.approve(name, answer, timeout=timeout or _FOR_A_VERDICT)
+            click.echo(f"sr/{name} approved")
+
+    connection.run(work)
+
+
+@click.command()
+@resource_argument
+@hook_argument
+@click.option("--reason", default="", help="Why; it shows in the Stack's status and Events.")
+@timeout_option
+@connection_options
+def reject(
+    resource: str, hook: str | None, reason: str, timeout: float | None, connection: Connection
+) -> None:
+    """Fail the traversal at a hook. Rejecting `verify` also undoes the resource's change.
+
+    RESOURCE and HOOK are as for `approve`.
+    """
+
+    async def work(session: Session) -> None:
+        [(name, answer)] = await _waits(session, resource, hook, every=False)
+        await session.client.reject(name, answer, reason, timeout=timeout or _FOR_A_VERDICT)
+        click.echo(f"sr/{name} rejected")
+
+    connection.run(work)
+
+
+@click.command("mark-unhealthy")
+@resource_argument
+@click.argument("reason", default="marked from the command line")
+@click.option("--clear", is_flag=True, help="Remove the mark instead.")
+@timeout_option
+@connection_options
+def mark_unhealthy(
+    resource: str, reason: str, clear: bool, timeout: float | None, connection: Connection
+) -> None:
+    """Have the next update replace a resource. Work that is under way on it fails."""
+    from hearth.cli.mirror import read_resource
+
+    async def work(session: Session) -> None:
+        name = (await read_resource(session, resource)).name
+        if clear:
+            await session.client.clear_mark(name)
+            click.echo(f"sr/{name} unmarked")
+            return
+        await session.client.mark_unhealthy(name, reason, timeout=timeout or _FOR_A_VERDICT)
+        retry = connection.suggest("retry", names.root_of(name))
+        click.echo(printable(f"sr/{name} marked unhealthy; to replace it: {retry}"))
+
+    connection.run(work)
+
+
+def _json_object(_: click.Context, __: click.Parameter, value: str) -> dict[str, Any]:
+    try:
+        data = json.loads(value)
+    except (ValueError, RecursionError) as error:
+        raise click.BadParameter(f"is not JSON: {error}") from error
+    if not isinstance(data, dict):
+        raise click.BadParameter('must be a JSON object, such as \'{"status": "SUCCESS"}\'')
+    return data
+
+
+@click.command()
+@resource_argument
+@click.argument("data", default="{}", callback=_json_object)
+@click.option("--id", "sender", help="Who signals. A wait condition counts each id once.")
+@timeout_option
+@connection_options
+def signal(
+    resource: str,
+    data: dict[str, Any],
+    sender: str | None,
+    timeout: float | None,
+    connection: Connection,
+) -> None:
+    """Signal a wait handle or a scaling policy.
+
+    DATA is a JSON object. A wait handle reads status (SUCCESS or FAILURE), reason and data.
+    """
+    from hearth.cli.mirror import read_resource
+
+    async def work(session: Session) -> None:
+        name = (await read_resource(session, resource)).name
+        try:
+            await session.client.signal(
+                name, data, sender=sender, timeout=timeout or _FOR_A_VERDICT
+            )
+        except ValueError as error:
+            raise Failure(f"{error}.", Exit.USAGE) from error
+        click.echo(f"sr/{name} took the signal")
+
+    connection.run(work)

@@ -1,0 +1,68 @@
+"""`hearth apply`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from hearth.cli import loading
+from hearth.cli.arguments import Patience, wait_options
+from hearth.cli.connection import Connection, Exit, Failure, connection_options, output_option
+
+if TYPE_CHECKING:
+    from hearth.cli.connection import Session
+
+
+@click.command("apply")
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True))
+@click.option("--filename", "-f", is_flag=True, hidden=True, expose_value=False)  # kubectl's habit.
+@loading.options
+@click.option(
+    "--label", "-l", "labels", multiple=True, metavar="KEY=VALUE", help="Label the Stack."
+)
+@click.option("--no-validate", is_flag=True, help="Leave it to the operator to find mistakes.")
+@wait_options()
+@output_option
+@connection_options
+def command(
+    file: str,
+    environments: tuple[str, ...],
+    parameters: tuple[str, ...],
+    name: str | None,
+    labels: tuple[str, ...],
+    no_validate: bool,
+    patience: Patience,
+    output: str | None,
+    connection: Connection,
+) -> None:
+    """Create or update a Stack.
+
+    FILE is a Stack manifest or a HOT template; - is standard input. The local files that it refers
+    to go along, and other objects in FILE are applied first.
+    """
+    from hearth.cli import applying, validate
+
+    if not all("=" in each for each in labels):
+        raise click.BadParameter("write each as KEY=VALUE", param_hint="--label")
+    loaded = loading.load(file, environments, parameters, name)
+    if not loaded.name:
+        raise click.UsageError(f"{loaded.file} does not name the Stack; give --name.")
+    if loaded.namespace:
+        if connection.namespace not in (None, loaded.namespace):
+            message = (
+                f"{loaded.file} is for namespace {loaded.namespace}, not {connection.namespace}."
+            )
+            raise Failure(message, Exit.USAGE)
+        connection = connection.within(loaded.namespace)
+    if not no_validate:
+        validate.check(loaded)
+    if labels:
+        metadata = loaded.manifest["metadata"]
+        added = dict(each.split("=", 1) for each in labels)
+        metadata["labels"] = (metadata.get("labels") or {}) | added
+
+    async def work(session: Session) -> None:
+        await applying.apply(session, loaded, patience, output)
+
+    connection.run(work)

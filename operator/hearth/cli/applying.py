@@ -1,0 +1,105 @@
+"""Sends a loaded file to the cluster, and waits if asked to."""
+
+import click
+
+from hearth.api.base import Json
+from hearth.api.stack import Stack
+from hearth.api.states import ConditionType
+from hearth.cli import following
+from hearth.cli.arguments import Patience
+from hearth.cli.connection import Failure, Session, print_data
+from hearth.cli.loading import Loaded
+from hearth.cli.mirror import Mirror
+from hearth.cli.text import printable
+from hearth.kube.api import STACKS
+from hearth.kube.discovery import Discovery, UnknownKind
+
+MANAGER = "hearth-cli"
+"""Not the operator's own name, or each would remove the other's fields."""
+
+
+async def apply(session: Session, loaded: Loaded, patience: Patience, output: str | None) -> None:
+    def tell(kind: str, name: str, outcome: str) -> None:
+        click.echo(printable(f"{kind.lower()}/{name} {outcome}"), err=output is not None)
+
+    client, name, discovery = session.client, str(loaded.name), Discovery(session.api)
+    body = await session.api.get(STACKS, session.namespace, name)
+    before = Stack.model_validate(body) if body else None
+    if before and before.deleting:
+        again = session.connection.suggest("status", name, "--wait")
+        raise Failure(f"{name} is being deleted; wait for that first: {again}")
+    changed = set()
+    for each in loaded.companions:
+        outcome = await _apply_companion(session, discovery, each)
+        tell(each["kind"], each["metadata"]["name"], outcome)
+        if outcome == "configured":
+            changed.add((each["kind"], each["metadata"]["name"]))
+    try:
+        stack = await client.apply(loaded.manifest, manager=MANAGER)
+    except ValueError as error:
+        raise Failure(f"{error}.") from error
+    tell("stack", name, _outcome(before and _essence(before), _essence(stack)))
+    if patience.wait:
+        goal = following.in_place(session, stack)
+        if before and changed & _sources(before) and before.status.holds(ConditionType.READY):
+            goal = _after_sources_are_read(before, goal)
+        await following.follow(session, stack, goal, patience, stderr=output is not None)
+    if output and (body := await session.api.get(STACKS, session.namespace, name)):
+        body["metadata"].pop("managedFields", None)
+        print_data(body, output)
+
+
+def _essence(stack: Stack) -> object:
+    return stack.metadata.generation, stack.metadata.labels, stack.annotations
+
+
+def _outcome(before: object, after: object) -> str:
+    return "created" if before is None else "unchanged" if before == after else "configured"
+
+
+def _sources(stack: Stack) -> set[tuple[str, str]]:
+    return {
+        (kind, reference.name)
+        for each in (*stack.spec.parameters_from, *stack.spec.files_from)
+        for kind, reference in (("Secret", each.secret_ref), ("ConfigMap", each.config_map_ref))
+        if reference
+    }
+
+
+def _after_sources_are_read(before: Stack, goal: following.Goal) -> following.Goal:
+    """A changed source leaves the generation alone, so the Stack is still Ready from before."""
+
+    def read(seen: Stack) -> bool:
+        status = seen.status
+        moved = status.ledger.sources != before.status.ledger.sources
+        return moved or status.traversal != before.status.traversal
+
+    async def reached(mirror: Mirror) -> None:
+        await mirror.until(read)
+        await goal(mirror)
+
+    return reached
+
+
+async def _apply_companion(session: Session, discovery: Discovery, manifest: Json) -> str:
+    metadata = manifest.get("metadata")
+    facts = manifest.get("apiVersion"), manifest.get("kind")
+    name = metadata.get("name") if isinstance(metadata, dict) else None
+    if not all(isinstance(each, str) and each for each in (*facts, name)):
+        raise Failure("each document beside the Stack needs apiVersion, kind and metadata.name.")
+    try:
+        resource = await discovery.find(manifest["apiVersion"], manifest["kind"])
+    except UnknownKind as error:
+        raise Failure(f"{error}.") from error
+    namespace = str(manifest["metadata"].get("namespace") or session.namespace)
+    before = await session.api.get(resource, namespace, str(name))
+    after = await session.api.send(
+        "PATCH",
+        resource.path(namespace, str(name)),
+        body=manifest,
+        query={"fieldManager": MANAGER, "force": "true"},
+        content_type="application/apply-patch+yaml",
+    )
+    return _outcome(
+        before and before["metadata"]["resourceVersion"], after["metadata"]["resourceVersion"]
+    )

@@ -1,0 +1,66 @@
+"""`hearth completion`, and the completion of names that live in the cluster."""
+
+import os
+from collections.abc import Callable
+
+import click
+from click.shell_completion import ShellComplete, get_completion_class
+
+from hearth.cli.connection import Connection, Session
+
+Completer = Callable[[click.Context, click.Parameter, str], list[str]]
+
+_PATIENCE = 3.0
+_VARIABLE = "_HEARTH_COMPLETE"
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def command(context: click.Context, shell: str) -> None:
+    """Print the completion script for a shell.
+
+    \b
+    bash, zsh:  eval "$(hearth completion bash)"
+    fish:       hearth completion fish | source
+    """
+    kind = get_completion_class(shell)
+    assert kind is not None
+    click.echo(kind(context.find_root().command, {}, "hearth", _VARIABLE).source())
+
+
+def for_kubectl(arguments: list[str], root: click.Command) -> None:
+    """Answer as kubectl asks of `kubectl_complete-hearth`: candidates, then a directive."""
+    *before, incomplete = arguments or [""]
+    found = ShellComplete(root, {}, "hearth", _VARIABLE).get_completions(before, incomplete)
+    for each in found:
+        if each.type == "plain":
+            click.echo(f"{each.value}\t{each.help}" if each.help else each.value)
+    offer_files, offer_nothing_else = ":0", ":4"
+    click.echo(offer_files if any(each.type != "plain" for each in found) else offer_nothing_else)
+
+
+def names_of(plural: str, *, nested: bool) -> Completer:
+    def complete(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
+        import asyncio
+
+        from hearth.api.names import API_VERSION
+        from hearth.kube.api import Resource, Selection
+
+        async def listed(session: Session) -> list[str]:
+            wanted = Selection(Resource(API_VERSION, plural), session.namespace, metadata_only=True)
+            return [each["metadata"]["name"] for each in await session.api.list(wanted)]
+
+        namespace, chosen, kubeconfig = map(
+            context.params.get, ("namespace", "context", "kubeconfig")
+        )
+        connection = Connection(namespace, chosen, kubeconfig and os.path.expanduser(kubeconfig))
+        try:
+            found = asyncio.run(asyncio.wait_for(connection.within_session(listed), _PATIENCE))
+        except (click.ClickException, TimeoutError):
+            return []
+        return [
+            each for each in found if each.startswith(incomplete) and (nested or "." not in each)
+        ]
+
+    return complete

@@ -1,0 +1,131 @@
+"""`--wait`: shows progress until a goal is reached, and turns the end into an exit code."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+
+from hearth.api.stack import Stack
+from hearth.api.states import Action
+from hearth.cli.arguments import Patience
+from hearth.cli.connection import Exit, Failure, Session
+from hearth.cli.mirror import Mirror, read_family
+from hearth.cli.progress import Progress
+from hearth.cli.views.terminal import open_console, text
+from hearth.client import Failed, Missing, NotApplied, RolledBack
+
+Goal = Callable[[Mirror], Awaitable[None]]
+"""Returns when all is well, and raises Failure when it is not."""
+
+
+def in_place(session: Session, stack: Stack) -> Goal:
+    """The generation that `stack` has is Ready."""
+
+    async def reached(_: Mirror) -> None:
+        try:
+            await session.client.wait(stack)
+        except RolledBack as error:
+            raise Failure(f"{stack.name} was rolled back: {error.cause}: {error.message}") from None
+        except Failed as error:
+            raise Failure(f"{stack.name} stalled: {error.cause}: {error.message}") from None
+        except NotApplied as error:
+            raise Failure(f"{stack.name} is not ready: {error.message}") from None
+
+    return reached
+
+
+def completed(stack: Stack) -> Goal:
+    """The traversal that `stack` shows completes. A rollback after its failure is waited for."""
+    assert stack.status.traversal is not None
+    number, action = stack.status.traversal.number, stack.status.traversal.action
+    if action is Action.DELETE:
+        return gone(stack)
+
+    def over(seen: Stack) -> bool:
+        now = seen.status.traversal
+        if now is None or not now.running:
+            return True
+        return now.number > number + (now.action is Action.ROLLBACK)
+
+    async def reached(mirror: Mirror) -> None:
+        seen = await mirror.until(over)
+        if seen is None:
+            raise Failure(f"{stack.name} was deleted.")
+        past = next((each for each in seen.status.history if each.number == number), None)
+        if past is None or past.outcome == "Superseded":
+            raise Failure(f"traversal {number} of {stack.name} was superseded by a later one.")
+        if past.outcome != "Complete":
+            raise Failure(f"{stack.name} stalled: {past.reason}: {past.message}")
+
+    return reached
+
+
+def gone(stack: Stack, *, abandoning: bool = False) -> Goal:
+    def failed(seen: Stack) -> bool:
+        traversal = seen.status.traversal
+        # An earlier deletion's failure stands until the operator has seen the flag.
+        current = traversal is not None and (traversal.abandon or not abandoning)
+        return current and seen.status.state == "DELETE_FAILED"
+
+    async def reached(mirror: Mirror) -> None:
+        if seen := await mirror.until(failed):
+            past = seen.status.history[-1]
+            raise Failure(f"{stack.name} was not deleted: {past.reason}: {past.message}")
+
+    return reached
+
+
+async def follow(
+    session: Session, stack: Stack, goal: Goal, patience: Patience, *, stderr: bool = False
+) -> None:
+    console, mirror = open_console(stderr=stderr), Mirror(session, stack)
+    progress = Progress(session, mirror, console, prompt=patience.prompt)
+    again = session.connection.suggest("status", stack.name, "--wait")
+    failure = None
+    try:
+        async with mirror.running(), asyncio.timeout(patience.timeout):
+            await _first_to_end(goal(mirror), progress.run())
+    except Failure as error:
+        failure = error
+    except TimeoutError:
+        message = f"{stack.name} is not done after {patience.timeout:g}s; to wait again: {again}"
+        failure = Failure(message, Exit.PENDING)
+    except asyncio.CancelledError:
+        open_console(stderr=True).print(text(f"The operator goes on. To wait again: {again}"))
+        raise
+    # The watches are separate streams, so only a fresh read agrees with the verdict.
+    if mirror.fault:
+        progress.finish(mirror.family())
+    else:
+        try:
+            progress.finish(await read_family(session, await session.client.stack(stack.name)))
+        except Missing:
+            console.print(text(f"stack/{stack.name} deleted"))
+    if failure:
+        raise failure
+
+
+async def _first_to_end(*work: Awaitable[None]) -> None:
+    tasks = [asyncio.ensure_future(each) for each in work]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    for task in done:
+        task.result()
+
+
+async def observed(session: Session, stack: Stack, timeout: float) -> Stack:
+    """The Stack, once the operator has taken up the generation that `stack` has."""
+    mirror, generation = Mirror(session, stack), stack.metadata.generation
+    with contextlib.suppress(TimeoutError):
+        async with mirror.running(), asyncio.timeout(timeout):
+            seen = await mirror.until(lambda seen: seen.status.observed_generation >= generation)
+        if seen is None:
+            raise Failure(f"{stack.name} was deleted.")
+        return seen
+    message = (
+        f"the change is stored, but was not taken within {timeout:g}s; is the operator running?"
+    )
+    raise Failure(message, Exit.PENDING)

@@ -1,0 +1,30 @@
+"""Questions at a terminal, asked without stopping the watches."""
+
+import asyncio
+import os
+import sys
+import termios
+
+
+def someone_is_there() -> bool:
+    """Whether both ends are a terminal, and this process is in its foreground."""
+    try:
+        return sys.stdout.isatty() and os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+    except (OSError, ValueError, AttributeError):
+        return False
+
+
+def discard_typed_ahead() -> None:
+    """What was typed before a question appeared is no answer to it."""
+    termios.tcflush(sys.stdin.fileno(), termios.TCIFLUSH)
+
+
+async def read_line() -> str:
+    """The next line, with its end; empty at the end of input. Can be cancelled."""
+    loop, descriptor, readable = asyncio.get_running_loop(), sys.stdin.fileno(), asyncio.Event()
+    loop.add_reader(descriptor, readable.set)
+    try:
+        await readable.wait()
+        return os.read(descriptor, 4096).decode(errors="replace")
+    finally:
+        loop.remove_reader(descriptor)

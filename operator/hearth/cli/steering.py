@@ -1,0 +1,175 @@
+"""The commands that stop, restart or remove a whole Stack."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from hearth.api import names
+from hearth.cli.arguments import Patience, stack_argument, timeout_option, wait_options
+from hearth.cli.connection import Connection, Exit, Failure, Session, connection_options
+
+if TYPE_CHECKING:
+    from hearth.api.stack import Stack
+
+_FOR_A_VERDICT = 60.0
+
+
+def _require_root(name: str) -> None:
+    if names.parent_of(name):
+        raise Failure(f"{name} is not a root Stack; use {names.root_of(name)}.", Exit.REFUSED)
+
+
+async def _report(session: Session, stack: Stack, taken: str, patience: Patience) -> None:
+    from hearth.cli import following
+    from hearth.cli.text import printable
+
+    click.echo(printable(f"stack/{stack.name} {taken}: {stack.status.state}"))
+    if patience.wait:
+        await following.follow(session, stack, following.completed(stack), patience)
+
+
+def _act(connection: Connection, name: str, action: str, patience: Patience) -> None:
+    from hearth.cli.mirror import read_stack
+
+    async def work(session: Session) -> None:
+        found = await read_stack(session, name)
+        timeout = patience.timeout or _FOR_A_VERDICT
+        stack = await session.client.act(found.name, action, timeout=timeout)
+        await _report(session, stack, f"took {action}", patience)
+
+    connection.run(work)
+
+
+def _stopping(action: str, explanation: str) -> click.Command:
+    @click.command(action, help=explanation)
+    @stack_argument()
+    @timeout_option
+    @connection_options
+    def command(stack: str, timeout: float | None, connection: Connection) -> None:
+        _act(connection, stack, action, Patience(wait=False, timeout=timeout, prompt=False))
+
+    return command
+
+
+def _traversing(action: str, explanation: str) -> click.Command:
+    @click.command(action, help=explanation)
+    @stack_argument()
+    @wait_options()
+    @connection_options
+    def command(stack: str, patience: Patience, connection: Connection) -> None:
+        _act(connection, stack, action, patience)
+
+    return command
+
+
+cancel = _stopping("cancel", "Start nothing more. Work under way runs its course.")
+abort = _stopping("abort", "Cancel, and also stop and fail the work under way.")
+rollback = _traversing("rollback", "Cancel, and return to the last definition that completed.")
+retry = _traversing("retry", "Apply the spec again, to what is failed, marked or unfinished.")
+check = _traversing("check", "Observe every resource and report. Nothing is changed.")
+converge = _traversing("converge", "Observe every resource; repair, and replace what is broken.")
+
+
+@click.command()
+@stack_argument()
+@click.argument("name")
+@wait_options()
+@connection_options
+def snapshot(stack: str, name: str, patience: Patience, connection: Connection) -> None:
+    """Pin the current definition under NAME. The data in volumes is not included."""
+    _act(connection, stack, f"snapshot:{name}", patience)
+
+
+@click.command()
+@stack_argument()
+@click.argument("name")
+@wait_options()
+@connection_options
+def restore(stack: str, name: str, patience: Patience, connection: Connection) -> None:
+    """Return to the snapshot NAME. The spec stays as it is, and `retry` returns to it."""
+    _act(connection, stack, f"restore:{name}", patience)
+
+
+@click.command()
+@stack_argument()
+@click.argument("name")
+@timeout_option
+@connection_options
+def forget(stack: str, name: str, timeout: float | None, connection: Connection) -> None:
+    """Drop the snapshot NAME."""
+    _act(connection, stack, f"forget:{name}", Patience(wait=False, timeout=timeout, prompt=False))
+
+
+def _set_suspended(connection: Connection, name: str, wanted: bool, patience: Patience) -> None:
+    from hearth.api.stack import Stack
+    from hearth.cli.following import observed
+    from hearth.cli.mirror import read_stack
+    from hearth.kube.api import STACKS
+
+    async def work(session: Session) -> None:
+        stack = await read_stack(session, name)
+        _require_root(name)
+        if stack.deleting:
+            raise Failure(f"{name} is being deleted.", Exit.REFUSED)
+        if stack.spec.suspend == wanted:
+            taken = "is suspended already" if wanted else "is not suspended"
+        else:
+            patch = {"spec": {"suspend": wanted}}
+            body = await session.api.patch(STACKS, session.namespace, name, patch)
+            stack, taken = Stack.model_validate(body), f"took {'suspend' if wanted else 'resume'}"
+        stack = await observed(session, stack, patience.timeout or _FOR_A_VERDICT)
+        await _report(session, stack, taken, patience)
+
+    connection.run(work)
+
+
+@click.command()
+@stack_argument()
+@wait_options()
+@connection_options
+def suspend(stack: str, patience: Patience, connection: Connection) -> None:
+    """Scale workloads to zero, and hold changes until `resume`. Sets spec.suspend."""
+    _set_suspended(connection, stack, True, patience)
+
+
+@click.command()
+@stack_argument()
+@wait_options()
+@connection_options
+def resume(stack: str, patience: Patience, connection: Connection) -> None:
+    """Undo a suspend, and apply the changes that were held."""
+    _set_suspended(connection, stack, False, patience)
+
+
+@click.command()
+@stack_argument()
+@click.option("--abandon", is_flag=True, help="Leave its objects. Also frees a stuck deletion.")
+@click.option("--ignore-not-found", is_flag=True, help="Succeed if there is no such Stack.")
+@wait_options(default=True)
+@connection_options
+def delete(
+    stack: str, abandon: bool, ignore_not_found: bool, patience: Patience, connection: Connection
+) -> None:
+    """Delete a Stack, and what it made in reverse order."""
+    from hearth.cli import following
+    from hearth.cli.mirror import read_stack
+    from hearth.kube.api import STACKS
+
+    async def work(session: Session) -> None:
+        if ignore_not_found and not await session.api.get(STACKS, session.namespace, stack):
+            return
+        found = await read_stack(session, stack)
+        _require_root(stack)
+        if abandon:
+            patch = {"metadata": {"annotations": {names.ABANDON: "true"}}}
+            await session.api.patch(STACKS, session.namespace, stack, patch)
+        await session.api.delete(STACKS, session.namespace, stack, uid=found.metadata.uid)
+        if patience.wait:
+            goal = following.gone(found, abandoning=abandon)
+            await following.follow(session, found, goal, patience)
+        else:
+            click.echo(f"stack/{stack} is being deleted")
+
+    connection.run(work)

@@ -1,0 +1,1 @@
+"""Turns Stacks and Events into text. Nothing here talks to a cluster."""

@@ -1,0 +1,135 @@
+"""A Stack's resources as a tree that fits a window, or as plain rows."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rich.text import Text
+
+from hearth.api import names
+from hearth.api.resource import StackResource
+from hearth.cli.views.family import Family
+from hearth.cli.views.terminal import aligned, column_widths, state_text, table, text
+
+_LEAST_NAME = 12
+_LEAST_DETAIL = 24
+_LONGEST_OBJECT = 48
+
+
+@dataclass(frozen=True)
+class _Row:
+    label: Text
+    resource: StackResource | None = None
+    """None in a row that sums up those that were left out."""
+
+
+def thing(resource: StackResource) -> str:
+    """`Deployment/web` for an object, and the type for anything else."""
+    data = resource.status.current.data if resource.status.current else {}
+    if resource.spec.definition.type == "Kubernetes::Object" and {"kind", "name"} <= data.keys():
+        return f"{data['kind']}/{data['name']}"
+    return resource.spec.type
+
+
+def detail(resource: StackResource, family: Family) -> str:
+    status, child = resource.status, family.nested.get(resource.name)
+    if status.pending_hook:
+        return f"waits at hook {status.pending_hook.name}"
+    if child and status.work:
+        return child.status.progress
+    if status.work:
+        return status.work.waiting
+    if status.result and status.result.cause:
+        return status.result.message
+    if status.mark is not None:
+        return f"marked unhealthy: {status.mark}"
+    if status.symptom:
+        return f"{status.symptom.ailment}: {status.symptom.message}"
+    return f"{len(status.retired)} replaced, not deleted yet" if status.retired else ""
+
+
+def _urgency(resource: StackResource) -> int:
+    status = resource.status
+    if status.pending_hook or status.state.endswith("_FAILED"):
+        return 0
+    return 1 if status.work or status.symptom else 2
+
+
+def _walk(family: Family, stack: str) -> Iterator[StackResource]:
+    for each in family.members.get(stack, ()):
+        yield each
+        yield from _walk(family, each.name)
+
+
+def plain_rows(family: Family) -> list[Text]:
+    """Every resource under its full name, for grep and awk."""
+    rows = [
+        [
+            text(each.name),
+            state_text(each.status.state),
+            text(thing(each)),
+            text(detail(each, family)),
+        ]
+        for each in _walk(family, family.stack.name)
+    ]
+    return table(("RESOURCE", "STATE", "WHAT", "DETAIL"), rows) if rows else []
+
+
+def _rows(family: Family, stack: str, kept: set[str], indent: str = "") -> Iterator[_Row]:
+    members = family.members.get(stack, [])
+    shown = [each for each in members if each.name in kept]
+    hidden = Counter(each.status.state or "new" for each in members if each.name not in kept)
+    for each in shown:
+        last = each is shown[-1] and not hidden
+        branch = Text.assemble((indent + ("└─ " if last else "├─ "), "dim"))
+        yield _Row(branch + text(each.spec.resource), each)
+        yield from _rows(family, each.name, kept, indent + ("   " if last else "│  "))
+    if hidden:
+        states = ", ".join(f"{count} {state}" for state, count in hidden.most_common())
+        yield _Row(text(f"{indent}└─ {'… and' if shown else '…'} {states}", "dim"))
+
+
+def _fold(family: Family, height: int) -> list[_Row]:
+    """As many rows as fit, the most urgent first, and then the least deep."""
+    top = family.stack.name
+    ranked = sorted(_walk(family, top), key=lambda each: (_urgency(each), each.name.count(".")))
+
+    def keeping(count: int) -> list[_Row]:
+        chosen = [each.name for each in ranked[:count]]
+        kept = {name for each in chosen for name in (each, *names.ancestors_of(each))}
+        return list(_rows(family, top, kept))
+
+    count = min(height, len(ranked))
+    while len(rows := keeping(count)) > height and count:
+        count -= 1
+    return rows
+
+
+def tree_rows(family: Family, width: int, height: int | None) -> list[Text]:
+    """Lines no wider than `width`. A narrow window loses the third column, then long names."""
+    if height is None:
+        rows = list(_rows(family, family.stack.name, set(family.resources)))
+    else:
+        rows = _fold(family, height)
+    cells = [
+        [
+            row.label,
+            state_text(each.status.state),
+            _cut(text(thing(each), "dim"), _LONGEST_OBJECT),
+            text(detail(each, family), "yellow" if each.status.pending_hook else ""),
+        ]
+        for row in rows
+        if (each := row.resource)
+    ]
+    widths = column_widths(cells)
+    if cells and sum(widths[:3]) + min(widths[3], _LEAST_DETAIL) + 6 > width:
+        room = max(_LEAST_NAME, width - widths[1] - 2)
+        cells = [[_cut(label, room), state, note] for label, state, _, note in cells]
+        widths = column_widths(cells)
+    lines = (aligned(each, widths) for each in cells)
+    return [_cut(next(lines) if row.resource else row.label, width) for row in rows]
+
+
+def _cut(line: Text, width: int) -> Text:
+    line.truncate(width, overflow="ellipsis")
+    return line
