@@ -1,0 +1,1 @@
+"""Benchmarks and the endurance run. Everything stays on loopback and stops by itself."""

@@ -1,0 +1,41 @@
+"""`make bench`: Hearth and its peers, one after another, on a control plane of their own."""
+
+import os
+import statistics
+from pathlib import Path
+
+import click
+import uvloop
+
+from benchmarks import report
+from benchmarks.contests import CONTESTS
+from benchmarks.heat import Heat
+from benchmarks.rig import fresh_rig
+
+
+async def measure(chosen, rounds, heat):
+    samples = {}
+    for name in chosen:
+        contest, most = CONTESTS[name]
+        async with fresh_rig() as rig:
+            for number in range(min(rounds, most)):
+                click.echo(f"{name}, round {number + 1}", err=True)
+                for figure, value in (await contest(rig, heat)).items():
+                    samples.setdefault(figure, []).append(value)
+    return {figure: statistics.median(values) for figure, values in samples.items()}
+
+
+@click.command(help=__doc__)
+@click.argument("contests", nargs=-1, type=click.Choice(list(CONTESTS)))
+@click.option("--rounds", default=3, type=click.IntRange(1), help="Medians are of this many.")
+@click.option("--heat", envvar="HEAT_URL", help="A Heat API; HEAT_HEADERS has its headers as JSON.")
+@click.option("--chart", type=click.Path(path_type=Path), help="Also draw an SVG chart there.")
+def main(contests, rounds, heat, chart):
+    figures = uvloop.run(measure(contests or CONTESTS, rounds, Heat(heat) if heat else None))
+    click.echo(f"{report.tables(figures)}\n\nMeasured on {os.cpu_count()} cores.")
+    if chart:
+        chart.write_text(report.chart(figures))
+
+
+if __name__ == "__main__":
+    main()
