@@ -63,7 +63,7 @@ class Planner:
         if current is None:
             return self._creation()
         if self.condemned:
-            return self.replacement("it is marked unhealthy")
+            return self.replacement("it is marked unhealthy (remove the mark to keep it)")
         if self.identify(current.incarnation).key != current.identity:
             return self.replacement("its name, namespace, kind or type changed")
         if current.traits.composite and (self.marked or mandate.renew):

@@ -145,9 +145,13 @@ class Vault:
         return await self.inventory(root[0], f"{names.STACK_LABEL}={root[1]}")
 
     async def remove(self, root: Object, name: str) -> None:
-        for metadata in await self.of_family((root.namespace, root.name)):
-            if whole_of(metadata["name"]) == name:
-                await self.discard(metadata)
+        if (first := await self._get(root, name)) is None:
+            return
+        count = base64.b64decode(first.get("data", {}).get("parts", ""))
+        for index in range(1, min(int(count) if count.isdigit() else 1, _LARGEST // _PART)):
+            if part := await self._get(root, _part_name(name, index)):
+                await self.discard(part["metadata"])
+        await self.discard(first["metadata"])
 
     async def discard(self, metadata: Json) -> None:
         namespace, name, uid = metadata["namespace"], metadata["name"], metadata["uid"]
