@@ -10,6 +10,7 @@ from hearth.client.errors import (
     Missing,
     NotApplied,
     Refused,
+    Repeated,
     RolledBack,
     Superseded,
     Unconfirmed,
@@ -17,6 +18,7 @@ from hearth.client.errors import (
 )
 from hearth.client.streams import Event, Update, WaitingHook
 from hearth.client.verdicts import Applied
+from hearth.kube.api import Resource
 from hearth.kube.credentials import NoCluster
 from hearth.kube.errors import ApiError, Forbidden, PassingFault
 
@@ -36,6 +38,8 @@ __all__ = [
     "NotApplied",
     "PassingFault",
     "Refused",
+    "Repeated",
+    "Resource",
     "RolledBack",
     "Stack",
     "StackResource",

@@ -5,7 +5,7 @@ import contextlib
 import json
 import re
 import uuid
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -186,7 +186,8 @@ class Client:
                     yield event
 
     # Each call below returns once the operator has taken the signal, with the object as it was
-    # then. It raises Refused, Missing, Unsent or Unconfirmed otherwise.
+    # then. It raises Refused, Missing, Unsent or Unconfirmed otherwise. `once` are
+    # idempotency keys: if the object has seen them all, the call raises Repeated.
 
     async def approve(
         self, resource: str, token: str, *, timeout: float | None = SIGNAL_TIMEOUT
@@ -201,17 +202,29 @@ class Client:
         return await self._tell(resource, names.REJECT, value, timeout)
 
     async def act(
-        self, stack: str, action: str, *, timeout: float | None = SIGNAL_TIMEOUT
+        self,
+        stack: str,
+        action: str,
+        *,
+        once: Collection[str] = (),
+        timeout: float | None = SIGNAL_TIMEOUT,
     ) -> Stack:
         """cancel, rollback, abort, retry, check, converge, or snapshot, restore or forget:NAME."""
-        delivery = Delivery(self.api, STACKS, self.namespace, _checked(stack), names.ACTION, action)
+        delivery = Delivery(
+            self.api, STACKS, self.namespace, _checked(stack), names.ACTION, action, once
+        )
         return Stack.model_validate(await delivery.run(timeout))
 
     async def mark_unhealthy(
-        self, resource: str, reason: str, *, timeout: float | None = SIGNAL_TIMEOUT
+        self,
+        resource: str,
+        reason: str,
+        *,
+        once: Collection[str] = (),
+        timeout: float | None = SIGNAL_TIMEOUT,
     ) -> StackResource:
         """A mark that stands already is left as it is."""
-        return await self._tell(resource, names.MARK_UNHEALTHY, reason, timeout)
+        return await self._tell(resource, names.MARK_UNHEALTHY, reason, timeout, once)
 
     async def signal(
         self,
@@ -219,24 +232,33 @@ class Client:
         data: Mapping[str, Any] | None = None,
         *,
         sender: str | None = None,
+        once: Collection[str] = (),
         timeout: float | None = SIGNAL_TIMEOUT,
     ) -> StackResource:
         """Signal a wait handle or a scaling policy. A wait condition counts each sender once."""
         sender = uuid.uuid4().hex if sender is None else sender
         if not _LABEL.fullmatch(sender):
             raise ValueError(
-                "a sender's id is 1 to 63 letters, digits, dots, dashes or underscores"
+                "a sender's id is 1 to 63 letters, digits, dots, dashes or underscores, "
+                "and begins and ends with a letter or a digit"
             )
-        value = json.dumps(dict(data or {}), separators=(",", ":"), allow_nan=False)
-        return await self._tell(resource, names.SIGNAL_PREFIX + sender, value, timeout)
+        value = json.dumps(
+            dict(data or {}), separators=(",", ":"), allow_nan=False, ensure_ascii=False
+        )
+        return await self._tell(resource, names.SIGNAL_PREFIX + sender, value, timeout, once)
 
     async def clear_mark(self, resource: str) -> None:
         await self.resource(resource)
         patch = {"metadata": {"annotations": {names.MARK_UNHEALTHY: None}}}
         await self.api.patch(STACK_RESOURCES, self.namespace, resource, patch)
 
-    async def _tell(self, name: str, key: str, value: str, timeout: float | None) -> StackResource:
-        delivery = Delivery(self.api, STACK_RESOURCES, self.namespace, _checked(name), key, value)
+    async def _tell(
+        self, name: str, key: str, value: str, timeout: float | None, once: Collection[str] = ()
+    ) -> StackResource:
+        value = value.encode(errors="replace").decode()  # As it is stored, so that its hash fits.
+        delivery = Delivery(
+            self.api, STACK_RESOURCES, self.namespace, _checked(name), key, value, once
+        )
         return StackResource.model_validate(await delivery.run(timeout))
 
     async def _get(self, resource: Resource, kind: str, name: str) -> Json:

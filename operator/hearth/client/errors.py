@@ -45,6 +45,10 @@ class Refused(ClientError):
         self.subject, self.annotation, self.reason = subject, annotation, reason
 
 
+class Repeated(ClientError):
+    """Nothing was sent, because every key in `once` has been used on this object before."""
+
+
 class Unsent(ClientError, TimeoutError):
     """Time ran out before a signal was written. Sending it again is safe."""
 

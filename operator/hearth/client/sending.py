@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -11,9 +11,13 @@ from hearth.api.base import Json
 from hearth.api.states import Receipt
 from hearth.client import changes
 from hearth.client.changes import Change
-from hearth.client.errors import Missing, Refused, Unconfirmed, Unsent
+from hearth.client.errors import Missing, Refused, Repeated, Unconfirmed, Unsent
 from hearth.kube.api import STACKS, Api, Resource, version_number, version_of
 from hearth.kube.errors import Conflict, NotFound, PassingFault
+
+ONCE = f"client.{names.GROUP}/once"
+"""Hashes of the latest keys. They go in with the signal, so a crash cannot part the two."""
+MOST_KEYS = 256
 
 
 class _Stage(Enum):
@@ -36,10 +40,14 @@ def _receipt(body: Json) -> Receipt:
     return Receipt.model_validate(body.get("status", {}).get("receipt") or {"serial": 0})
 
 
-def _occupied(body: Json, key: str) -> bool:
-    """Whether the key is in use, or the operator is about to remove it."""
+def _spent(body: Json, key: str) -> bool:
+    """Whether the operator has taken this annotation, and is about to remove it."""
     receipt = _receipt(body)
-    return key in _annotations(body) or (key in receipt.taken and receipt.serial != _stamp(body))
+    return key in receipt.taken and receipt.serial != _stamp(body)
+
+
+def _used_keys(body: Json) -> list[str]:
+    return _annotations(body).get(ONCE, "").split()
 
 
 @dataclass
@@ -52,6 +60,8 @@ class Delivery:
     name: str
     key: str
     value: str
+    once: Collection[str] = ()
+    _new_keys: list[str] = field(default_factory=list, init=False)
     _stage: _Stage = field(default=_Stage.UNSENT, init=False)
     _written_on: Json = field(default_factory=dict, init=False)
 
@@ -62,6 +72,9 @@ class Delivery:
                 async for body in versions:
                     if await self._visit(body):
                         return body
+        except Refused:
+            await self._release_keys()
+            raise
         except TimeoutError as error:
             if isinstance(error, Unconfirmed):
                 raise
@@ -94,18 +107,46 @@ class Delivery:
             known = landed or skipped or self._on_receipt(body)
             self._stage = _Stage.SENT if known else _Stage.UNSENT
         if self._stage is _Stage.UNSENT:
-            if self.key == names.MARK_UNHEALTHY and self._marked(body):
-                return True
-            if not _occupied(body, self.key):
-                await self._write(body)
-            return False
+            return await self._offer(body)
         return version_of(body) > version_of(self._written_on) and self._settled(body)
 
+    async def _offer(self, body: Json) -> bool:
+        once = [self.once] if isinstance(self.once, str) else self.once
+        keys = {names.short_hash(each, length=12) for each in once}
+        self._new_keys = sorted(keys.difference(_used_keys(body)))
+        if keys and not self._new_keys:
+            raise Repeated(f"{self.key} has been sent to {self.name} before")
+        standing = _annotations(body).get(self.key)
+        if _spent(body, self.key):
+            return False
+        if standing is None:
+            await self._write(body)
+        elif self.key == names.MARK_UNHEALTHY:
+            if not keys:
+                return self._marked(body)
+            # The keys must still be recorded, or a repeat would condemn the replacement.
+            self.value = standing
+            await self._write(body)
+        return False
+
+    async def _release_keys(self) -> None:
+        """A refused signal has not acted, so it may be sent again."""
+        while self._new_keys and (
+            body := await self.api.get(self.resource, self.namespace, self.name)
+        ):
+            kept = " ".join(each for each in _used_keys(body) if each not in self._new_keys)
+            version = body["metadata"]["resourceVersion"]
+            patch = {"metadata": {"resourceVersion": version, "annotations": {ONCE: kept or None}}}
+            with contextlib.suppress(Conflict, NotFound):
+                await self.api.patch(self.resource, self.namespace, self.name, patch)
+                return
+
     async def _write(self, body: Json) -> None:
-        metadata = {
-            "resourceVersion": body["metadata"]["resourceVersion"],
-            "annotations": {self.key: self.value},
-        }
+        annotations = {self.key: self.value}
+        if self._new_keys:
+            annotations[ONCE] = " ".join([*_used_keys(body), *self._new_keys][-MOST_KEYS:])
+        version = body["metadata"]["resourceVersion"]
+        metadata = {"resourceVersion": version, "annotations": annotations}
         self._written_on, otherwise, delay = body, _Stage.UNSENT, changes.FIRST_DELAY
         self._stage = _Stage.IN_DOUBT
         while True:
