@@ -163,3 +163,14 @@ def test_what_worked_and_then_broke_is_replaced_only_by_converge(cluster):
     stack.act("converge").wait_state("UPDATE_COMPLETE")
     [new] = cluster.list("Pod")
     assert uid(new) != uid(old)
+
+
+def test_a_mark_replaces_one_member_of_a_group_or_all_of_them(cluster):
+    group = {"count": 2, "resource_def": rehearsal()}
+    stack = created(cluster, {"group": {"type": "OS::Heat::ResourceGroup", "properties": group}})
+    for marked, replaced in ("group.1", ["group.1"]), ("group", ["group.0", "group.1"]):
+        before = {name: physical_id(stack, name) for name in ("group.0", "group.1")}
+        mark(stack, marked)
+        stack.wait_resource(marked, "CHECK_FAILED")
+        stack.act("retry").wait_state("UPDATE_COMPLETE")
+        assert [name for name in before if physical_id(stack, name) != before[name]] == replaced

@@ -1,5 +1,6 @@
 """Cancel, abort and rollback."""
 
+import json
 import time
 
 import pytest
@@ -226,3 +227,16 @@ def test_a_time_out_stops_the_work_and_rolls_back(cluster):
     found = stack.wait(lambda found: found["status"]["traversal"]["action"] == "ROLLBACK")
     assert found["status"]["history"][1]["reason"] == "TimedOut"
     assert notes(cluster, "app.thing", "UpdateFailed")[0].startswith("the stack timed out")
+
+
+def test_cancel_reaches_into_a_nested_stack(cluster):
+    resources = {"gate": gated(), "after": rehearsal(depends_on="gate")}
+    inner = json.dumps({"heat_template_version": "2021-04-16", "resources": resources})
+    stack = cluster.stack("app", {"inner": {"type": "inner.yaml"}}, files={"inner.yaml": inner})
+    cluster.wait("ConfigMap", "gate")
+    stack.act("cancel").wait_resource("inner", "CREATE_STOPPED")
+    open_gate(cluster)
+    stack.wait_resource("inner.gate", "CREATE_COMPLETE")
+    assert stack.resource("inner.after") is None
+    stack.act("retry").wait_state("UPDATE_COMPLETE")
+    assert state(stack, "inner.after") == "CREATE_COMPLETE"
