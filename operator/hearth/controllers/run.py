@@ -76,6 +76,10 @@ class Run:
         self._due |= self._started.get(resource, {})
 
     @property
+    def size(self) -> int:
+        return self.walk.total
+
+    @property
     def finished(self) -> bool:
         return self.walk.finished
 

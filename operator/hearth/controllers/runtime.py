@@ -42,6 +42,9 @@ class Surroundings:
 class Underway(Protocol):
     """A traversal's walk. It is only a cache: a restart builds it again from what is stored."""
 
+    @property
+    def size(self) -> int: ...
+
     def touch(self, resource: str) -> None: ...
 
     def drops(self, resource: str) -> bool: ...

@@ -64,7 +64,7 @@ async def _converge(runtime: Runtime, key: Key, stack: Stack, root: Stack) -> fl
     deadline = life.traversal.deadline if status.running else None
     if life.notices or status != stack.status:
         news = bool(life.notices) or _essence(status) != _essence(stack.status)
-        due = memo.get("written", 0) + _PROGRESS_SECONDS + _size(status) / 400
+        due = memo.get("written", 0) + _PROGRESS_SECONDS + stack_status.size(status) / 400
         if status.running and not news and life.now < due:
             return runtime.seconds_until(again, deadline, due) if again != life.now else 0
         await runtime.publish(runtime.stacks, stack, status, life.notices)
@@ -83,7 +83,3 @@ async def _converge(runtime: Runtime, key: Key, stack: Stack, root: Stack) -> fl
 def _essence(status: StackStatus) -> tuple[object, ...]:
     """What is stored at once; the rest is progress, which can wait a moment."""
     return status.traversal, status.ledger, status.receipt, status.pending_hooks, status.snapshots
-
-
-def _size(status: StackStatus) -> int:
-    return int(status.progress.partition("/")[2] or 0)

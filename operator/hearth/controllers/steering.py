@@ -7,7 +7,7 @@ from hearth.controllers import definitions, family
 from hearth.controllers.definitions import Compiled, SourceMissing
 from hearth.controllers.queue import STACK, Key
 from hearth.controllers.runtime import Runtime
-from hearth.engine import actions, situation
+from hearth.engine import actions, situation, stack_status
 from hearth.engine.lifecycle import Lifecycle, abandoned
 from hearth.engine.notices import clip
 from hearth.engine.reactions import FORBIDDEN_GRACE
@@ -129,9 +129,7 @@ async def prepare(runtime: Runtime, life: Lifecycle, root: Stack) -> Compiled | 
     stack, ledger = life.stack, life.ledger
     if order := stack.spec.parent:
         compiled = await definitions.compile_nested(runtime, root, stack)
-        family_size = len(runtime.resources.below(root.namespace, root.name))
-        own = len(runtime.resources.children(stack.namespace, stack.name))
-        if family_size - own + len(compiled.template.nodes) > MOST_RESOURCES:
+        if _family_size(runtime, root, stack, len(compiled.template.nodes)) > MOST_RESOURCES:
             message = (
                 f"{stack.name}: there would be over {MOST_RESOURCES:,} resources under one root"
             )
@@ -161,6 +159,15 @@ async def prepare(runtime: Runtime, life: Lifecycle, root: Stack) -> Compiled | 
         life.notify("TemplateWarning", str(warning), warning=True)
     life.set_out(ledger.wanted)
     return compiled
+
+
+def _family_size(runtime: Runtime, root: Stack, child: Stack, planned: int) -> int:
+    """The resources under a root, with those that running traversals have yet to make."""
+    for each in (root, *runtime.stacks.below(root.namespace, root.name)):
+        if each.name != child.name:
+            run = runtime.runs.get((root.namespace, each.name))
+            planned += run.size if run else stack_status.size(each.status)
+    return planned
 
 
 def wait(life: Lifecycle, reason: str) -> None:

@@ -19,6 +19,12 @@ def notable(resource: StackResource) -> bool:
     return bool(status.pending_hook or status.symptom or status.mark is not None)
 
 
+def size(status: StackStatus) -> int:
+    """How many resources the last traversal had before it."""
+    total = status.progress.partition("/")[2]
+    return int(total) if total.isdecimal() else 0
+
+
 def close(life: Lifecycle, below: Iterable[StackResource]) -> None:
     """`below` has the notable resources at any depth under the Stack."""
     status, resources = life.status, sorted(below, key=lambda each: each.name)
