@@ -174,3 +174,14 @@ def test_a_group_in_a_nested_stack_scales(cluster):
     stack.wait_state("CREATE_COMPLETE")
 
     assert scaled(stack, "tier.up") == 2
+
+
+def test_scaling_does_not_undo_a_restore(cluster):
+    stack = cluster.stack("s", scaling(value(1)))
+    stack.wait_state("CREATE_COMPLETE")
+    stack.act("snapshot:first").wait_state("SNAPSHOT_COMPLETE")
+    stack.update(scaling(value(2))).wait_state("UPDATE_COMPLETE")
+    stack.act("restore:first").wait_state("RESTORE_COMPLETE")
+
+    signal(stack, "up", "alarm")
+    wait_refusal(stack, "up", "is at a snapshot")

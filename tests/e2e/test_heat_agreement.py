@@ -6,6 +6,9 @@ import json
 from tests.support import manifests
 from tests.unit.template.test_heat_cases import CASES, as_json
 
+# The API server stores the 1.0 in this case's `spec.parameters` as 1.
+REWRITTEN = {"parameter-list-booleans": {"outputs": {"o": ["True", "1"]}}}
+
 
 def stack_for(name, case):
     spec = {key: case[key] for key in ("parameters", "environment", "files") if key in case}
@@ -30,12 +33,15 @@ def answer(cluster, status, expected):
 
 
 def as_stored(value):
-    """The API server writes 1.0 as 1."""
-    number = lambda text: int(float(text)) if float(text).is_integer() else float(text)  # noqa: E731
+    """The API server writes an output of 1.0 as 1."""
+
+    def number(text):
+        return int(float(text)) if float(text).is_integer() else float(text)
+
     return as_json(json.loads(json.dumps(value), parse_float=number))
 
 
-def test_every_recorded_case(cluster):
+def test_every_recorded_case(cluster, own_operator):
     cases = {f"case-{index}": case for index, case in enumerate(CASES)}
     for name, case in cases.items():
         cluster.apply(stack_for(name, case))
@@ -46,6 +52,7 @@ def test_every_recorded_case(cluster):
             "Stack", name, lambda found: found["status"]["traversal"]["finishedAt"], timeout=240
         )["status"]
         found, why = answer(cluster, status, case["expect"]), status["history"][-1].get("message")
-        if as_stored(found) != as_stored(case["expect"]) or "a bug in Hearth" in (why or ""):
-            disagreements.append(f"{case['name']}: {found}, not {case['expect']} ({why})")
+        expected = REWRITTEN.get(case["name"], case["expect"])
+        if as_stored(found) != as_stored(expected) or "a bug in Hearth" in (why or ""):
+            disagreements.append(f"{case['name']}: {found}, not {expected} ({why})")
     assert not disagreements, "\n".join(disagreements)

@@ -280,3 +280,40 @@ def test_a_member_that_ails_inside_goes_first(cluster):
 
     let_through(stack.update(values={"version": "2"}), "post-update", ["g.2"], ["g.0"], ["g.1"])
     stack.wait_state("UPDATE_COMPLETE")
+
+
+def test_a_new_definition_takes_over_a_roll(cluster):
+    stack = rolling(cluster, 2, member(hooks=["verify"]), max_batch_size=1, min_in_service=1)
+    let_through(stack.update(values={"version": "2"}), "verify", ["g.0"])
+    overtaken = stack.wait_hook("g.1", "verify")
+
+    # The member that was left half changed is out of service, so it goes first.
+    stack.update(values={"version": "3"})
+    stack.wait_resource("g.1", lambda found: found["status"]["pendingHook"] != overtaken)
+    let_through(stack, "verify", ["g.1"], ["g.0"])
+    stack.wait_state("UPDATE_COMPLETE")
+    assert versions(cluster) == "0:3 1:3"
+
+
+def test_a_mark_on_the_group_rolls_every_member(cluster):
+    stack = rolling(cluster, 2, member(hooks=["verify"]), max_batch_size=1, min_in_service=1)
+    before = config_maps(cluster)
+    cluster.annotate("StackResource", "s.g", {"hearth.dev/mark-unhealthy": "stale"})
+    stack.wait_resource("g", "CHECK_FAILED")
+
+    let_through(stack.act("retry"), "verify", ["g.0"], ["g.1"])
+    stack.wait_state("UPDATE_COMPLETE")
+    assert versions(cluster) == "0:1 1:1"
+    assert not before.keys() & config_maps(cluster).keys()
+
+
+def test_a_spare_that_fails_after_a_restart_stops_the_roll(cluster, own_operator):
+    stack = rolling(cluster, 1, member(), max_batch_size=1, min_in_service=1)
+    cluster.annotate("Stack", "s", {"hearth.dev/hooks": "g.1=post-create"})
+    stack.update(values={"version": "2"}).wait_hook("g.1", "post-create")
+
+    own_operator.kill()
+    own_operator.start()
+
+    stack.reject("g.1", "post-create").wait_state("UPDATE_FAILED")
+    assert "s.g.1: " in message(stack)

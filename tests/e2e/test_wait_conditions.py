@@ -122,7 +122,7 @@ def test_signals_survive_the_loss_of_the_status(cluster, own_operator):
         cluster.patch("StackResource", name, loss, subresource="status")
     own_operator.start()
 
-    stack.wait_resource("handle", "CREATE_COMPLETE")
+    stack.wait_resource("handle", lambda found: found["status"]["result"])
     signal(stack, "handle", "b")
     assert json.loads(stack.wait_state("CREATE_COMPLETE")["outputs"]["o"]).keys() == {"a", "b"}
 

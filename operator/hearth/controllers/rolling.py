@@ -104,9 +104,18 @@ class RollingRun(ForwardRun):
     async def advance(self) -> Fault | None:
         fault = await super().advance()
         if fault is None and self._held and not self.batch and not self.more:
+            if failed := self._failed_spare():
+                return self.fault_of(failed)
             reason = await self._release()
             self.reasons = {Chore(next(iter(self._held))): reason} if reason else {}
         return fault
+
+    def _failed_spare(self) -> StackResource | None:
+        """After a restart, the spares that were under way are no part of the walk."""
+        for each in self.runtime.resources.children(self.namespace, self.name):
+            if dispatch.standing(each, self.mandate, Verb.APPLY) is Standing.FAILED:
+                return each
+        return None
 
     async def _release(self) -> str:
         """Let the next batch through, or say why not."""

@@ -41,6 +41,8 @@ def _unrest(root: Stack) -> str | None:
         return f"Stack {root.name} is about to start a traversal; signal again when it is Ready"
     if status.running or status.ledger.fault or status.ledger.failure:
         return f"Stack {root.name} is {status.state}; signal again when it is Ready"
+    if status.ledger.wanted != status.ledger.applied:
+        return f"Stack {root.name} is at a snapshot, and an update would return it to its spec"
     return None
 
 
@@ -76,8 +78,7 @@ class ScalingPolicy(Signalled):
 
     async def attributes(self, call: Call) -> Attributes:
         url = await self.signal_url(call)
-        values = {"signal_url": url, "alarm_url": url}
-        return Attributes(values, frozenset(values if url else ()))
+        return Attributes({"signal_url": url, "alarm_url": url})
 
 
 async def _request(call: Call, group: StackResource) -> Json | Refusal:

@@ -19,6 +19,11 @@ HANDLE = "OS::Heat::WaitConditionHandle"
 
 _SUCCESS, _FAILURE = "SUCCESS", "FAILURE"
 _KEYS = ("status", "reason", "data", "id")
+_CURL = (
+    "curl --fail-with-body -sS -X POST -H "
+    '"Authorization: Bearer $(cat /var/run/secrets/kubernetes.io/serviceaccount/token)"'
+)
+"""For a shell in a Pod, which signals as its own ServiceAccount."""
 _LARGEST_RECORD = 96 * 1024
 """All of a handle's signals. They must also fit the annotation that backs up the status."""
 
@@ -60,14 +65,13 @@ class WaitConditionHandle(Signalled):
     async def attributes(self, call: Call) -> Attributes:
         url = await self.signal_url(call)
         place = {"namespace": call.resource.namespace, "stackResource": call.resource.name}
-        post = "curl", "-i", "-X", "POST", "-H", "Content-Type: application/json"
         values = {
             "signal": json.dumps(place),
             "endpoint": url,
-            "curl_cli": url and shlex.join([*post, url]),
+            "curl_cli": url and f"{_CURL} {shlex.quote(url)}",
             "token": None,
         }
-        return Attributes(values, frozenset(("endpoint", "curl_cli") if url else ()))
+        return Attributes(values)
 
 
 class WaitCondition(Builtin):

@@ -4205,3 +4205,33 @@
           get_attr: [a, value]
   expect:
     outputs: {o: 'TRUE'}
+- name: random-string-no-characters
+  template:
+    heat_template_version: '2021-04-16'
+    resources:
+      a:
+        type: OS::Heat::RandomString
+        properties:
+          character_classes: []
+    outputs:
+      o:
+        value:
+        - get_attr: [a, value]
+        - {get_resource: a}
+  expect: {error: true}
+- name: random-string-default-class-counts
+  template:
+    heat_template_version: '2021-04-16'
+    resources:
+      a:
+        type: OS::Heat::RandomString
+        properties:
+          length: 1
+          character_sequences:
+          - {sequence: '!'}
+    outputs:
+      o:
+        value:
+        - get_attr: [a, value]
+        - {get_resource: a}
+  expect: {error: true}
