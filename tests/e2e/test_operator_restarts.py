@@ -71,6 +71,7 @@ def test_stacks_restored_from_a_backup_find_their_objects(cluster, own_operator,
     stack.update(resources("two")).wait_state("UPDATE_COMPLETE")
     config = physical(stack, "config")
     cluster.eventually(lambda: not cluster.list("Job"))
+    cluster.eventually(lambda: len(cluster.list("Secret")) == 1)  # The old definition is tidied.
     own_operator.kill()
 
     backup = [*cluster.list("StackResource"), *cluster.list("Secret"), stack.get()]
