@@ -5,10 +5,10 @@ WORKERS ?= 4
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help demo test lint generate verify bench lock
+.PHONY: help demo test test-kind test-packaging simulate chaos lint generate verify bench lock
 
 help: ## List the targets
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16
 
 demo: $(INSTALLED) ## Start a local control plane and watch an example converge
 	@$(BIN)/hearth local up --dir .hearth/local
@@ -17,16 +17,28 @@ demo: $(INSTALLED) ## Start a local control plane and watch an example converge
 test: lint verify ## Run every check and every test
 	$(BIN)/pytest tests -n $(WORKERS) --dist worksteal
 
+test-kind: $(INSTALLED) ## Test the image and the chart on a kind cluster; needs Docker
+	$(BIN)/python -m tests.kind
+
+test-packaging: $(INSTALLED) ## Install a wheel and a git URL elsewhere, and run an example
+	sh tests/packaging.sh
+
+simulate: $(INSTALLED) ## Run 10,000 seeded simulations of the engine
+	$(BIN)/python -m tests.simulation 10000
+
+chaos: $(INSTALLED) ## Converge stacks on a real control plane while things break
+	$(BIN)/python -m benchmarks.chaos
+
 lint: $(INSTALLED) ## Check style, types and imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-generate: $(INSTALLED) ## Write crds/ and docs/fields.md from the models
+generate: $(INSTALLED) ## Write the CRDs and docs/fields.md from the models
 	$(BIN)/python -m hearth.api.generate
 
-verify: $(INSTALLED) ## Fail if crds/ or docs/fields.md is stale
+verify: $(INSTALLED) ## Fail if the CRDs or docs/fields.md are stale
 	$(BIN)/python -m hearth.api.generate --check
 
 bench: $(INSTALLED) ## Run the benchmarks

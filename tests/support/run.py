@@ -26,6 +26,7 @@ class Run:
         self.directory = Path(directory)
         self.id = self.directory.name.removeprefix("hearth-test-").replace("_", "0")
         self.borrowed_plane = os.environ.get("HEARTH_TEST_PLANE")
+        self.external_cluster = os.environ.get("HEARTH_TEST_CLUSTER")
         self._sweeper = None
 
     @classmethod
@@ -49,7 +50,11 @@ class Run:
     def shared_plane(self):
         """The run's control plane. The first worker to ask starts it."""
         from hearth.local.plane import ControlPlane  # Unit tests need not import all this.
+        from tests.support import chart
+        from tests.support.external import ExternalPlane
 
+        if self.external_cluster:
+            return ExternalPlane(Path(self.external_cluster))
         plane = ControlPlane(Path(self.borrowed_plane or self.directory / "plane"))
         with locked(self.directory / "lock"):
             assert not (self.directory / "ended").exists(), "The run has ended"
@@ -59,6 +64,7 @@ class Run:
                     plane.install()
                 else:
                     plane.up(operator=False)
+                    chart.install(plane)
                 (self.directory / "ready").touch()
         return plane
 

@@ -1,4 +1,4 @@
-"""Writes crds/ and docs/fields.md from the models; with --check, only compares."""
+"""Writes the CRDs and docs/fields.md from the models; with --check, only compares."""
 
 import sys
 from collections.abc import Iterator
@@ -45,8 +45,10 @@ def generated_files() -> dict[Path, str]:
     files = {Path("docs/fields.md"): _reference()}
     for manifest in crds.manifests():
         text = yaml.dump(manifest, Dumper=_Dumper, sort_keys=False, width=100)
-        path = Path("crds", f"{manifest['spec']['names']['plural']}.yaml")
-        files[path] = f"# Generated from the models by `make generate`.\n{text}"
+        # The chart has copies: not everything that fetches a chart follows links.
+        for directory in "crds", "charts/hearth/files/crds":
+            path = Path(directory, f"{manifest['spec']['names']['plural']}.yaml")
+            files[path] = f"# Generated from the models by `make generate`.\n{text}"
     return files
 
 

@@ -1,32 +1,98 @@
 """`hearth operator`."""
 
-import logging
+import re
+from collections.abc import Callable
+from typing import Any
 
 import click
 
+_NAME = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
+_LABEL = r"([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?"
 
-@click.command()
-@click.option("--shard", default="", help="Serve the Stacks labelled hearth.dev/shard=NAME.")
-@click.option("--namespace", "-n", "namespaces", multiple=True, help="Serve only these namespaces.")
+
+def _matching(pattern: str, what: str) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    def check(_context: click.Context, _parameter: click.Parameter, value: Any) -> Any:
+        for each in value if isinstance(value, tuple) else [value]:
+            if each is not None and not re.fullmatch(pattern, each, re.ASCII):
+                raise click.BadParameter(f"{each!r} is not {what}")
+        return value
+
+    return check
+
+
+def _address(
+    _context: click.Context, _parameter: click.Parameter, value: str | None
+) -> tuple[str, int] | None:
+    if value is None:
+        return None
+    host, colon, port = value.rpartition(":")
+    if not (colon and port.isdecimal() and int(port) < 65536):
+        raise click.BadParameter(f"{value!r} is not HOST:PORT, such as 127.0.0.1:8080 or :8080")
+    return host.strip("[]"), int(port)
+
+
+@click.command(context_settings={"show_default": True})
+@click.option(
+    "--shard",
+    default="",
+    metavar="NAME",
+    callback=_matching(_LABEL, "a valid value for a label"),
+    help="Serve the Stacks labelled hearth.dev/shard=NAME, not those without that label.",
+)
+@click.option(
+    "--namespace",
+    "-n",
+    "namespaces",
+    multiple=True,
+    callback=_matching(_NAME, "a namespace's name"),
+    help="Serve only this namespace. May be repeated.",
+)
 @click.option("--kubeconfig", help="Instead of KUBECONFIG or the Pod's own account.")
 @click.option("--context", help="The kubeconfig context to use.")
+@click.option("--leader-elect", is_flag=True, help="Work only while holding a Lease.")
+@click.option(
+    "--lease-name",
+    default="hearth",
+    callback=_matching(_NAME, "a valid name for a Lease"),
+    help="The Lease, in the operator's own namespace. A shard's name is appended.",
+)
+@click.option(
+    "--lease-duration",
+    type=click.IntRange(3, 3600),
+    default=15,
+    metavar="SECONDS",
+    help="How long a standby waits for a silent leader.",
+)
+@click.option(
+    "--listen",
+    metavar="HOST:PORT",
+    callback=_address,
+    help="Serve /metrics, /readyz and /healthz there.",
+)
+@click.option(
+    "--watch-silence",
+    type=click.IntRange(1, 3600),
+    default=75,
+    metavar="SECONDS",
+    help="Open a watch again after it has heard nothing for this long.",
+)
+@click.option(
+    "--gateway-url",
+    metavar="URL",
+    callback=_matching(r"https?://[^\s/?#]+(/[^\s?#]*)?", "an http or https URL without a query"),
+    help="Where `hearth gateway` is reached, for the URLs of wait handles and scaling policies.",
+)
+@click.option("--log-format", type=click.Choice(["text", "json"]), default="text")
 @click.option("--verbose", "-v", is_flag=True, help="Log every resource's transitions too.")
-def command(
-    shard: str,
-    namespaces: tuple[str, ...],
-    kubeconfig: str | None,
-    context: str | None,
-    verbose: bool,
-) -> None:
+def command(log_format: str, verbose: bool, **options: Any) -> None:
     """Run the operator in the foreground."""
     import uvloop
 
-    from hearth.controllers import operator
+    from hearth.controllers import logs, operator
     from hearth.kube.credentials import NoCluster
 
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("hearth").setLevel(logging.DEBUG if verbose else logging.INFO)
+    logs.configure(as_json=log_format == "json", verbose=verbose)
     try:
-        uvloop.run(operator.run(operator.Options(shard, namespaces, kubeconfig, context)))
+        uvloop.run(operator.run(operator.Options(**options)))
     except (NoCluster, operator.CannotStart) as error:
         raise click.ClickException(str(error)) from error

@@ -1,29 +1,38 @@
-"""The operator process: kopf watches Hearth's kinds and feeds the engine."""
+"""The operator process: it waits for its Lease, watches, reconciles, and stops in good order."""
 
 import asyncio
 import contextlib
 import logging
+import os
+import re
+import secrets
 import signal
-from collections.abc import Sequence
+import socket
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
-
-import kopf
+from typing import NoReturn
 
 from hearth.api import names
+from hearth.controllers import probes
 from hearth.controllers.assembly import Engine
-from hearth.kube import credentials
+from hearth.controllers.feed import Feed
+from hearth.controllers.metrics import Metrics
+from hearth.kube import credentials, fence
 from hearth.kube.api import Api
 from hearth.kube.credentials import Credentials
-from hearth.kube.errors import Forbidden, NotFound, PassingFault
-from hearth.kube.store import Store
+from hearth.kube.errors import ApiError, Forbidden, NotFound, PassingFault
+from hearth.kube.lease import DURATION, Lease
 from hearth.kube.transport import WATCH_SILENCE, HttpTransport
 
 log = logging.getLogger(__name__)
 
 _THREADS = 64
 """Most only wait for a sandboxed expression, so one tenant cannot take them all."""
+_GRACE = 1.0
+"""Seconds for the reconciles under way, and again for Events. A standby is waiting."""
+_SILENCES = 3
+"""A silent watch is opened again; the process is unwell once that has failed this often."""
 
 
 class CannotStart(Exception):
@@ -36,123 +45,160 @@ class Options:
     namespaces: Sequence[str] = ()
     kubeconfig: str | None = None
     context: str | None = None
+    leader_elect: bool = False
+    lease_name: str = "hearth"
+    lease_duration: int = DURATION
+    listen: tuple[str, int] | None = None
+    watch_silence: float = WATCH_SILENCE
+    gateway_url: str | None = None
 
 
-def _settings(engine: Engine) -> kopf.OperatorSettings:
-    settings = kopf.OperatorSettings()
-    settings.posting.enabled = False
-    settings.scanning.disabled = True
-    settings.watching.inactivity_timeout = WATCH_SILENCE
-    settings.watching.connect_timeout = 10
-    settings.watching.chunk_size = 500
-    settings.queueing.idle_timeout = 1
-    # Giving up would end the process, and an API server may be away for long.
-    settings.networking.error_backoffs = _Backoffs()
-    for store in engine.stores:
-        settings.watching.label_selectors[names.GROUP, store.resource.plural] = engine.labels
-    return settings
+def lease_name(stem: str, shard: str) -> str:
+    """A label's value may have capitals and underscores; a name may not."""
+    if re.fullmatch(r"[-a-z0-9]*", shard):
+        return f"{stem}-{shard}" if shard else stem
+    return f"{stem}-{names.short_hash(shard)}"
 
 
-class _Backoffs:
-    def __iter__(self) -> Any:
-        yield from (0.2, 0.5, 1, 1)
-        while True:
-            yield 2
-
-
-def _registry(
-    engine: Engine, access: Credentials, relisted: asyncio.Event
-) -> kopf.OperatorRegistry:
-    registry = kopf.OperatorRegistry()
-
-    @kopf.on.login(registry=registry)
-    async def login(**_: Any) -> kopf.ConnectionInfo:
-        configuration = access.configuration
-        scheme, _space, token = (await access.authorization() or "").partition(" ")
-        return kopf.ConnectionInfo(
-            server=access.server,
-            ca_path=configuration.ssl_ca_cert,
-            insecure=not configuration.verify_ssl,
-            scheme=scheme or None,
-            token=token or None,
-            certificate_path=configuration.cert_file,
-            private_key_path=configuration.key_file,
-            proxy_url=configuration.proxy,
+class _Process:
+    def __init__(self, options: Options, access: Credentials) -> None:
+        self._options = options
+        self._transport = HttpTransport(access, watch_silence=options.watch_silence)
+        # Renewals have a connection of their own, and never draw a dead one from a large pool.
+        self._lease_transport = HttpTransport(access)
+        self._lease_transport.requests = self._transport.requests
+        self._api = Api(self._transport)
+        self._engine = Engine(
+            self._api,
+            shard=options.shard,
+            namespaces=options.namespaces,
+            namespace=access.namespace,
         )
+        self._engine.runtime.catalog.gateway_url = options.gateway_url
+        self._feed = Feed(self._engine, access, self._transport.requests, options.watch_silence)
+        self._lease = Lease(
+            Api(self._lease_transport),
+            access.namespace,
+            lease_name(options.lease_name, options.shard),
+            f"{socket.gethostname()}_{secrets.token_hex(4)}",
+            options.lease_duration,
+        )
+        self._stop = asyncio.Event()
+        self._tasks: list[asyncio.Task[None]] = []
+        self._leading = False
+        self._unready: str | None = "starting"
 
-    def feed(store: Store[Any]) -> None:
-        plural = store.resource.plural
+    async def run(self) -> None:
+        self._take_signals()
+        async with contextlib.AsyncExitStack() as stack:
+            stack.push_async_callback(self._transport.close)
+            stack.push_async_callback(self._lease_transport.close)
+            if address := self._options.listen:
+                await self._listen(stack, address)
+            self._spawn("start", self._start())
+            await self._stop.wait()
+            await self._shut_down()
 
-        @kopf.on.event(names.GROUP, names.VERSION, plural, id=plural, registry=registry)
-        async def hear(event: Any, **_: Any) -> None:
-            if event["type"] is None:
-                relisted.set()
-            engine.hear(store, event["type"], event["object"])
+    def _take_signals(self) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, self._stop.set)
 
-    for store in engine.stores:
-        feed(store)
-    return registry
+    def _spawn(self, name: str, work: Awaitable[None]) -> None:
+        """If it fails, the process stops."""
+        task = asyncio.ensure_future(work)
+        task.set_name(name)
+        task.add_done_callback(
+            lambda _: task.cancelled() or not task.exception() or self._stop.set()
+        )
+        self._tasks.append(task)
 
-
-async def _notice_deletions(engine: Engine, relisted: asyncio.Event) -> None:
-    """When kopf lists again, it does not report what was deleted in the gap."""
-    while True:
-        await relisted.wait()
-        while relisted.is_set():
-            relisted.clear()
-            await asyncio.sleep(1)
+    async def _listen(self, stack: contextlib.AsyncExitStack, address: tuple[str, int]) -> None:
+        metrics = Metrics(
+            self._engine,
+            self._transport.requests,
+            leading=lambda: self._leading,
+            silence=self._feed.silence,
+        )
+        server = probes.serving(
+            address, metrics.registry, ready=lambda: self._unready, alive=self._dead_watch
+        )
         try:
-            await engine.relist()
-        except PassingFault:
-            relisted.set()
+            await stack.enter_async_context(server)
+        except OSError as error:
+            raise CannotStart(f"cannot listen on {address[0]}:{address[1]}: {error}") from error
+
+    def _dead_watch(self) -> str | None:
+        silence = self._feed.silence()
+        dead = silence > _SILENCES * self._options.watch_silence
+        return f"a watch has heard nothing for {silence:.0f} s" if dead else None
+
+    async def _start(self) -> None:
+        await _persist(self._try_listing)
+        if self._options.leader_elect:
+            await self._win_lease()
+            self._spawn("keep the Lease", self._lease.keep(self._lost))
+            fence.install(self._lease.require)
+        self._leading, self._unready = True, "listing what exists"
+        self._spawn("watch", self._feed.run(self._take_signals))
+        # Listing once the watches are open leaves no gap in which a deletion could be missed.
+        await self._feed.watching.wait()
+        await _persist(self._engine.start)
+        self._unready = None
+        log.info("Hearth is ready")
+
+    async def _try_listing(self) -> None:
+        """A replica that could not work must neither take the Lease nor pass for a standby."""
+        for store in self._engine.stores:
+            for namespace in self._engine.namespaces:
+                await self._api.send("GET", store.resource.path(namespace), query={"limit": "1"})
+
+    async def _win_lease(self) -> None:
+        title = f"the Lease {self._lease.namespace}/{self._lease.name}"
+
+        def standing_by(holder: str) -> None:
+            self._unready = None
+            log.info("standing by: %s holds %s", holder, title)
+
+        try:
+            await self._lease.acquire(standing_by)
+        except ApiError as error:
+            raise CannotStart(f"cannot take {title}: {error}") from error
+        log.info("took %s", title)
+
+    def _lost(self) -> NoReturn:
+        # Another may be leading already. Unwinding would let tasks run, and all that matters is
+        # stored, so the safe way out is that of a crash.
+        log.error("lost the Lease %s, and exits", self._lease.name)
+        os._exit(1)
+
+    async def _shut_down(self) -> None:
+        self._unready = "stopping"
+        log.info("stopping")
+        starting, *rest = self._tasks
+        starting.cancel()
+        await self._engine.stop(_GRACE)
+        for task in rest:
+            task.cancel()
+        await self._lease.release()
+        for outcome in await asyncio.gather(*self._tasks, return_exceptions=True):
+            if isinstance(outcome, Exception):
+                raise outcome
+        log.info("stopped")
 
 
-async def _start(engine: Engine) -> None:
+async def _persist(step: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
-            return await engine.start()
+            return await step()
         except NotFound as error:
             raise CannotStart("Hearth's CRDs are not installed: kubectl apply -f crds/") from error
         except Forbidden as error:
             raise CannotStart(f"the operator's account lacks a right: {error}") from error
-        except PassingFault as fault:
+        except (PassingFault, ApiError) as fault:
             log.warning("cannot start yet: %s", fault)
-            await asyncio.sleep(fault.retry_after or 2)
-
-
-async def _serve(
-    engine: Engine, access: Credentials, stop: asyncio.Event, options: Options
-) -> None:
-    await _start(engine)
-    log.info("Hearth is ready")
-    relisted = asyncio.Event()
-    gaps = asyncio.create_task(_notice_deletions(engine, relisted), name="notice deletions")
-    try:
-        await kopf.operator(
-            registry=_registry(engine, access, relisted),
-            settings=_settings(engine),
-            standalone=True,
-            clusterwide=not options.namespaces,
-            namespaces=options.namespaces,
-            stop_flag=stop,
-        )
-    finally:
-        gaps.cancel()
+            await asyncio.sleep(getattr(fault, "retry_after", None) or 2)
 
 
 async def run(options: Options) -> None:
-    loop = asyncio.get_running_loop()
-    loop.set_default_executor(ThreadPoolExecutor(_THREADS))
-    access = await credentials.load(options.kubeconfig, options.context)
-    transport = HttpTransport(access)
-    engine = Engine(Api(transport), shard=options.shard, namespaces=options.namespaces)
-    stop = asyncio.Event()
-    serving = asyncio.create_task(_serve(engine, access, stop, options), name="serve")
-    for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, serving.cancel)
-    try:
-        with contextlib.suppress(asyncio.CancelledError):
-            await serving
-    finally:
-        await engine.stop(grace=1)
-        await transport.close()
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+    await _Process(options, await credentials.load(options.kubeconfig, options.context)).run()

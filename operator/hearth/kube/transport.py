@@ -11,6 +11,7 @@ import aiohttp
 import orjson
 
 from hearth.api.base import Json
+from hearth.kube import fence
 from hearth.kube.credentials import Credentials
 from hearth.kube.errors import PassingFault, error_for
 
@@ -39,15 +40,10 @@ class Transport(Protocol):
 
 class HttpTransport:
     def __init__(self, credentials: Credentials, *, watch_silence: float = WATCH_SILENCE) -> None:
-        self._credentials = credentials
+        self._server = credentials.server
         self._timeout = aiohttp.ClientTimeout(total=REQUEST_TIMEOUT, sock_connect=10)
         self._watch_timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=watch_silence)
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=credentials.tls(), keepalive_timeout=30),
-            # Compressing costs the API server more than it saves inside a cluster.
-            headers={"User-Agent": "hearth", "Accept-Encoding": "identity"},
-            cookie_jar=aiohttp.DummyCookieJar(),
-        )
+        self._session = credentials.session([credentials.authorize, _fenced])
         self.requests: Counter[tuple[str, int]] = Counter()
         """Requests made, by method and status code; 0 for those that got no answer."""
 
@@ -58,22 +54,18 @@ class HttpTransport:
         self, request: Request, timeout: aiohttp.ClientTimeout, method: str
     ) -> aiohttp.ClientResponse:
         headers = {"Accept": request.accept, "Content-Type": request.content_type}
-        if authorization := await self._credentials.authorization():
-            headers["Authorization"] = authorization
         if request.user:
             headers["Impersonate-User"] = request.user
-        configuration, code = self._credentials.configuration, 0
+        code = 0
         try:
             response = await self._session.request(
                 request.method,
-                self._credentials.server + request.path,
+                self._server + request.path,
                 params=request.query,
                 data=None if request.body is None else _encode(request.body),
                 headers=headers,
                 timeout=timeout,
                 allow_redirects=False,
-                proxy=configuration.proxy,
-                server_hostname=configuration.tls_server_name,
             )
             code = response.status
         finally:
@@ -102,6 +94,14 @@ class HttpTransport:
                     await asyncio.sleep(0)
         except (aiohttp.ClientError, TimeoutError, orjson.JSONDecodeError) as error:
             raise _unreachable(error) from error
+
+
+async def _fenced(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    if request.method != "GET":
+        fence.require()
+    return await send(request)
 
 
 def _encode(body: Any) -> bytes:

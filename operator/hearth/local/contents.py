@@ -37,6 +37,11 @@ def install_defaults(client: AdminClient) -> None:
             "allowVolumeExpansion": True,
         },
     )
+    install_role(client)
+    install_account(client, "default")
+
+
+def install_role(client: AdminClient) -> None:
     client.apply(
         f"/apis/{RBAC}/v1/clusterroles",
         {
@@ -46,7 +51,6 @@ def install_defaults(client: AdminClient) -> None:
             "rules": [{"apiGroups": ["hearth.dev"], "resources": ["*"], "verbs": ["*"]}],
         },
     )
-    install_account(client, "default")
 
 
 def install_account(client: AdminClient, namespace: str) -> None:

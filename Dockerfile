@@ -1,0 +1,19 @@
+ARG BASE=python:3.11-slim
+
+FROM ${BASE} AS build
+WORKDIR /source
+COPY pyproject.toml requirements.lock README.md ./
+COPY operator operator
+# The lock also pins the development tools. As a constraint it installs only what Hearth needs.
+RUN python -m pip install --no-cache-dir --constraint requirements.lock hatchling \
+    && python -m pip wheel --no-deps --no-build-isolation --wheel-dir dist . \
+    && python -m venv --without-pip /opt/hearth \
+    && python -m pip --python /opt/hearth/bin/python install --no-cache-dir \
+        --constraint requirements.lock dist/*.whl
+
+FROM ${BASE}
+COPY --from=build /opt/hearth /opt/hearth
+ENV PATH=/opt/hearth/bin:$PATH PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1
+USER 65532:65532
+ENTRYPOINT ["hearth"]
+CMD ["operator"]

@@ -1,0 +1,40 @@
+groups:
+  - name: hearth
+    rules:
+      - alert: HearthHasNoLeader
+        expr: sum by (shard) (hearth_leader) == 0 or absent(hearth_leader)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No operator is reconciling Stacks. Their workloads keep running.
+      - alert: HearthStackStalled
+        expr: max by (namespace, stack, reason) (hearth_stack_stalled) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Stack {{ $labels.namespace }}/{{ $labels.stack }} needs a person: {{ $labels.reason }}."
+      - alert: HearthStackDegraded
+        expr: max by (namespace, stack, reason) (hearth_stack_degraded) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Stack {{ $labels.namespace }}/{{ $labels.stack }} is degraded: {{ $labels.reason }}."
+      - alert: HearthHookUnanswered
+        expr: max by (namespace, stack) (hearth_pending_hooks) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "Stack {{ $labels.namespace }}/{{ $labels.stack }} has waited at a hook for 30 minutes."
+      - alert: HearthQueueBacklog
+        expr: min_over_time(hearth_queue_depth[10m]) > 100
+        labels: {severity: warning}
+        annotations:
+          summary: The operator is not keeping up. Give it more CPU, or add a shard.
+      - alert: HearthApiErrors
+        expr: >-
+          sum by (shard) (rate(hearth_api_requests_total{code=~"0|401|429|5.."}[5m]))
+          / sum by (shard) (rate(hearth_api_requests_total[5m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over a tenth of the operator's requests fail or are throttled.

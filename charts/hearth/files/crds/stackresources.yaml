@@ -1,0 +1,1048 @@
+# Generated from the models by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: stackresources.hearth.dev
+spec:
+  group: hearth.dev
+  scope: Namespaced
+  names:
+    kind: StackResource
+    listKind: StackResourceList
+    plural: stackresources
+    singular: stackresource
+    categories:
+    - hearth
+    shortNames:
+    - sr
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Type
+      type: string
+      jsonPath: .spec.type
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: State
+      type: string
+      jsonPath: .status.state
+    - name: Physical ID
+      type: string
+      jsonPath: .status.physicalId
+    - name: Hook
+      type: string
+      jsonPath: .status.pendingHook.name
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: One resource of a Stack. The operator makes it; people and programs annotate it.
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              resource:
+                description: The resource's name in the template.
+                type: string
+              type:
+                description: The resource's type in the template.
+                type: string
+              definition:
+                properties:
+                  type:
+                    description: The resource type.
+                    type: string
+                  digest:
+                    description: Equal for equal definitions. Keyed with a secret when the properties
+                      are sensitive.
+                    type: string
+                  properties:
+                    type: string
+                    description: The resolved properties as JSON, unless they are in `secret`.
+                  secret:
+                    description: The state Secret that holds properties which are sensitive or large.
+                    type: string
+                  sensitive:
+                    description: Whether the properties derive from something hidden.
+                    type: boolean
+                  externalId:
+                    type: string
+                    description: The existing thing that this resource only reads.
+                required:
+                - type
+                - digest
+                type: object
+                description: What the resource should be.
+              policy:
+                properties:
+                  hooks:
+                    description: Where to stop for approval.
+                    items:
+                      enum:
+                      - pre-create
+                      - post-create
+                      - pre-update
+                      - post-update
+                      - pre-delete
+                      - post-delete
+                      - verify
+                      type: string
+                    type: array
+                  restrictedActions:
+                    description: '`update` and `replace`, where the environment forbids them.'
+                    items:
+                      type: string
+                    type: array
+                  attempts:
+                    type: integer
+                    description: Tries in all when an action fails.
+                  timeout:
+                    type: number
+                    description: Seconds allowed for one try.
+                  readyWhen:
+                    type: string
+                    description: CEL over the live object.
+                  failedWhen:
+                    type: string
+                    description: CEL over the live object.
+                  ignoreFields:
+                    description: Fields set at creation, then left to others.
+                    items:
+                      type: string
+                    type: array
+                  adopt:
+                    description: Take over an existing object that no Stack owns.
+                    type: boolean
+                  recreate:
+                    type: boolean
+                    description: Allow delete-then-create, and the replacement of kinds that hold data.
+                  retain:
+                    description: Release instead of deleting.
+                    type: boolean
+                  pool:
+                    description: 'For a group: those of one Stack that name the same pool roll as one.'
+                    type: string
+                type: object
+                description: How to get there.
+              requires:
+                description: The resources of the same template that it depends on.
+                items:
+                  type: string
+                type: array
+              order:
+                properties:
+                  serial:
+                    description: Grows with each order to the same StackResource.
+                    type: integer
+                  verb:
+                    enum:
+                    - Apply
+                    - Clean
+                    - Delete
+                    - Check
+                    - Suspend
+                    - Resume
+                    - Snapshot
+                    type: string
+                    description: What to do.
+                  traversal:
+                    description: The traversal that asks.
+                    properties:
+                      id:
+                        description: A UUID, shared by the nested stacks that take part.
+                        type: string
+                      action:
+                        enum:
+                        - INIT
+                        - CREATE
+                        - UPDATE
+                        - ROLLBACK
+                        - DELETE
+                        - CHECK
+                        - SUSPEND
+                        - RESUME
+                        - SNAPSHOT
+                        - RESTORE
+                        type: string
+                        description: CREATE, UPDATE, ROLLBACK, DELETE, CHECK, SUSPEND, RESUME, SNAPSHOT
+                          or RESTORE.
+                      number:
+                        description: 1, 2, ... for each Stack.
+                        type: integer
+                      epoch:
+                        description: The root traversal's number.
+                        type: integer
+                      baseline:
+                        description: The epoch of the last definition that completed, cleanup included.
+                        type: integer
+                      committed:
+                        description: 'The epoch of the last traversal that committed: what a rollback
+                          returns to.'
+                        type: integer
+                      definition:
+                        description: The state Secret that holds the root's template, parameters and files.
+                        type: string
+                      converge:
+                        description: Observe every resource, and replace what is broken.
+                        type: boolean
+                      renew:
+                        description: 'Replace every resource that holds no data: the nested stack was
+                          marked unhealthy.'
+                        type: boolean
+                      snapshot:
+                        description: The snapshot to take or restore.
+                        type: string
+                      abandon:
+                        description: Release everything and delete nothing.
+                        type: boolean
+                      hurried:
+                        description: 'The namespace is terminating: skip hooks and go on after failures.'
+                        type: boolean
+                    required:
+                    - id
+                    - action
+                    - number
+                    type: object
+                  stackUid:
+                    description: The UID of the Stack that asks. An order restored from a backup is not
+                      carried out.
+                    type: string
+                  incarnations:
+                    description: 'For Clean: the predecessors to delete, or the current nested stack to
+                      commit.'
+                    items:
+                      type: integer
+                    type: array
+                  hooks:
+                    description: The breakpoints that annotations set when the order was given.
+                    items:
+                      enum:
+                      - pre-create
+                      - post-create
+                      - pre-update
+                      - post-update
+                      - pre-delete
+                      - post-delete
+                      - verify
+                      type: string
+                    type: array
+                  basis:
+                    description: The sum of the serials of its dependencies' orders, when this one was
+                      given.
+                    type: integer
+                  revisit:
+                    description: Look at the resource even if its definition is unchanged.
+                    type: boolean
+                required:
+                - serial
+                - verb
+                - traversal
+                - stackUid
+                type: object
+                description: What the Stack last asked for.
+            required:
+            - resource
+            - type
+            - definition
+            - order
+            type: object
+            description: Written by the operator.
+            x-kubernetes-map-type: atomic
+          status:
+            properties:
+              current:
+                properties:
+                  incarnation:
+                    description: 0, 1, ... for each thing that this resource has stood for.
+                    type: integer
+                  identity:
+                    description: Equal for instances that cannot exist side by side.
+                    type: string
+                  definition:
+                    properties:
+                      type:
+                        description: The resource type.
+                        type: string
+                      digest:
+                        description: Equal for equal definitions. Keyed with a secret when the properties
+                          are sensitive.
+                        type: string
+                      properties:
+                        type: string
+                        description: The resolved properties as JSON, unless they are in `secret`.
+                      secret:
+                        description: The state Secret that holds properties which are sensitive or large.
+                        type: string
+                      sensitive:
+                        description: Whether the properties derive from something hidden.
+                        type: boolean
+                      externalId:
+                        type: string
+                        description: The existing thing that this resource only reads.
+                    required:
+                    - type
+                    - digest
+                    type: object
+                    description: What it was last brought to, or was created with.
+                  pending:
+                    properties:
+                      type:
+                        description: The resource type.
+                        type: string
+                      digest:
+                        description: Equal for equal definitions. Keyed with a secret when the properties
+                          are sensitive.
+                        type: string
+                      properties:
+                        type: string
+                        description: The resolved properties as JSON, unless they are in `secret`.
+                      secret:
+                        description: The state Secret that holds properties which are sensitive or large.
+                        type: string
+                      sensitive:
+                        description: Whether the properties derive from something hidden.
+                        type: boolean
+                      externalId:
+                        type: string
+                        description: The existing thing that this resource only reads.
+                    required:
+                    - type
+                    - digest
+                    type: object
+                    description: A change in place that was begun and is not accepted yet.
+                  physicalId:
+                    description: Its name or id in the world.
+                    type: string
+                  data:
+                    description: What its type needs to remember.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  traits:
+                    properties:
+                      holdsData:
+                        description: 'Never replaced without `recreate: true`.'
+                        type: boolean
+                      disposable:
+                        description: 'Deleted and made again under the same name unless `recreate: false`.'
+                        type: boolean
+                      composite:
+                        description: 'A nested stack: its members are replaced, never the whole.'
+                        type: boolean
+                      patient:
+                        description: Work on it runs its course before a newer order is taken.
+                        type: boolean
+                      attempts:
+                        description: Tries in all, unless the resource says otherwise.
+                        type: integer
+                    type: object
+                    description: How it may be replaced.
+                  requires:
+                    description: The resources that it may be using; it is deleted before them.
+                    items:
+                      type: string
+                    type: array
+                  createdIn:
+                    description: The epoch in which it was made.
+                    type: integer
+                  usedThrough:
+                    description: The last epoch whose instances it may be using, once it is retired.
+                    type: integer
+                  replaces:
+                    type: integer
+                    description: Its predecessor, until it is accepted.
+                  owed:
+                    description: Hook points after its last change that have not been passed.
+                    items:
+                      enum:
+                      - pre-create
+                      - post-create
+                      - pre-update
+                      - post-update
+                      - pre-delete
+                      - post-delete
+                      - verify
+                      type: string
+                    type: array
+                  applied:
+                    description: Its latest definition has been handed over.
+                    type: boolean
+                  completed:
+                    description: It has been ready and accepted at least once.
+                    type: boolean
+                  suspect:
+                    description: 'An action on it did not finish: observe it before trusting it.'
+                    type: boolean
+                  condemned:
+                    description: It was replaced as unhealthy, and is not returned to.
+                    type: boolean
+                  suspended:
+                    description: It is, or may be, suspended.
+                    type: boolean
+                  retain:
+                    description: Release it instead of deleting it.
+                    type: boolean
+                  adopted:
+                    description: It existed before the stack took it over.
+                    type: boolean
+                  durable:
+                    description: '`data` cannot be observed again, so it is copied to an annotation.'
+                    type: boolean
+                  finished:
+                    description: It ran to its end, like a Job, and that result stands even when it is
+                      gone.
+                    type: boolean
+                  uncommitted:
+                    description: A nested stack that has yet to clean up.
+                    type: boolean
+                required:
+                - incarnation
+                - identity
+                - definition
+                type: object
+                description: The thing that dependants use.
+              retired:
+                description: Replaced predecessors that still exist.
+                items:
+                  properties:
+                    incarnation:
+                      description: 0, 1, ... for each thing that this resource has stood for.
+                      type: integer
+                    identity:
+                      description: Equal for instances that cannot exist side by side.
+                      type: string
+                    definition:
+                      properties:
+                        type:
+                          description: The resource type.
+                          type: string
+                        digest:
+                          description: Equal for equal definitions. Keyed with a secret when the properties
+                            are sensitive.
+                          type: string
+                        properties:
+                          type: string
+                          description: The resolved properties as JSON, unless they are in `secret`.
+                        secret:
+                          description: The state Secret that holds properties which are sensitive or large.
+                          type: string
+                        sensitive:
+                          description: Whether the properties derive from something hidden.
+                          type: boolean
+                        externalId:
+                          type: string
+                          description: The existing thing that this resource only reads.
+                      required:
+                      - type
+                      - digest
+                      type: object
+                      description: What it was last brought to, or was created with.
+                    pending:
+                      properties:
+                        type:
+                          description: The resource type.
+                          type: string
+                        digest:
+                          description: Equal for equal definitions. Keyed with a secret when the properties
+                            are sensitive.
+                          type: string
+                        properties:
+                          type: string
+                          description: The resolved properties as JSON, unless they are in `secret`.
+                        secret:
+                          description: The state Secret that holds properties which are sensitive or large.
+                          type: string
+                        sensitive:
+                          description: Whether the properties derive from something hidden.
+                          type: boolean
+                        externalId:
+                          type: string
+                          description: The existing thing that this resource only reads.
+                      required:
+                      - type
+                      - digest
+                      type: object
+                      description: A change in place that was begun and is not accepted yet.
+                    physicalId:
+                      description: Its name or id in the world.
+                      type: string
+                    data:
+                      description: What its type needs to remember.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    traits:
+                      properties:
+                        holdsData:
+                          description: 'Never replaced without `recreate: true`.'
+                          type: boolean
+                        disposable:
+                          description: 'Deleted and made again under the same name unless `recreate: false`.'
+                          type: boolean
+                        composite:
+                          description: 'A nested stack: its members are replaced, never the whole.'
+                          type: boolean
+                        patient:
+                          description: Work on it runs its course before a newer order is taken.
+                          type: boolean
+                        attempts:
+                          description: Tries in all, unless the resource says otherwise.
+                          type: integer
+                      type: object
+                      description: How it may be replaced.
+                    requires:
+                      description: The resources that it may be using; it is deleted before them.
+                      items:
+                        type: string
+                      type: array
+                    createdIn:
+                      description: The epoch in which it was made.
+                      type: integer
+                    usedThrough:
+                      description: The last epoch whose instances it may be using, once it is retired.
+                      type: integer
+                    replaces:
+                      type: integer
+                      description: Its predecessor, until it is accepted.
+                    owed:
+                      description: Hook points after its last change that have not been passed.
+                      items:
+                        enum:
+                        - pre-create
+                        - post-create
+                        - pre-update
+                        - post-update
+                        - pre-delete
+                        - post-delete
+                        - verify
+                        type: string
+                      type: array
+                    applied:
+                      description: Its latest definition has been handed over.
+                      type: boolean
+                    completed:
+                      description: It has been ready and accepted at least once.
+                      type: boolean
+                    suspect:
+                      description: 'An action on it did not finish: observe it before trusting it.'
+                      type: boolean
+                    condemned:
+                      description: It was replaced as unhealthy, and is not returned to.
+                      type: boolean
+                    suspended:
+                      description: It is, or may be, suspended.
+                      type: boolean
+                    retain:
+                      description: Release it instead of deleting it.
+                      type: boolean
+                    adopted:
+                      description: It existed before the stack took it over.
+                      type: boolean
+                    durable:
+                      description: '`data` cannot be observed again, so it is copied to an annotation.'
+                      type: boolean
+                    finished:
+                      description: It ran to its end, like a Job, and that result stands even when it
+                        is gone.
+                      type: boolean
+                    uncommitted:
+                      description: A nested stack that has yet to clean up.
+                      type: boolean
+                  required:
+                  - incarnation
+                  - identity
+                  - definition
+                  type: object
+                type: array
+              former:
+                description: Predecessors that were deleted to free their name, kept for a rollback.
+                items:
+                  properties:
+                    incarnation:
+                      description: 0, 1, ... for each thing that this resource has stood for.
+                      type: integer
+                    identity:
+                      description: Equal for instances that cannot exist side by side.
+                      type: string
+                    definition:
+                      properties:
+                        type:
+                          description: The resource type.
+                          type: string
+                        digest:
+                          description: Equal for equal definitions. Keyed with a secret when the properties
+                            are sensitive.
+                          type: string
+                        properties:
+                          type: string
+                          description: The resolved properties as JSON, unless they are in `secret`.
+                        secret:
+                          description: The state Secret that holds properties which are sensitive or large.
+                          type: string
+                        sensitive:
+                          description: Whether the properties derive from something hidden.
+                          type: boolean
+                        externalId:
+                          type: string
+                          description: The existing thing that this resource only reads.
+                      required:
+                      - type
+                      - digest
+                      type: object
+                      description: What it was last brought to, or was created with.
+                    pending:
+                      properties:
+                        type:
+                          description: The resource type.
+                          type: string
+                        digest:
+                          description: Equal for equal definitions. Keyed with a secret when the properties
+                            are sensitive.
+                          type: string
+                        properties:
+                          type: string
+                          description: The resolved properties as JSON, unless they are in `secret`.
+                        secret:
+                          description: The state Secret that holds properties which are sensitive or large.
+                          type: string
+                        sensitive:
+                          description: Whether the properties derive from something hidden.
+                          type: boolean
+                        externalId:
+                          type: string
+                          description: The existing thing that this resource only reads.
+                      required:
+                      - type
+                      - digest
+                      type: object
+                      description: A change in place that was begun and is not accepted yet.
+                    physicalId:
+                      description: Its name or id in the world.
+                      type: string
+                    data:
+                      description: What its type needs to remember.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    traits:
+                      properties:
+                        holdsData:
+                          description: 'Never replaced without `recreate: true`.'
+                          type: boolean
+                        disposable:
+                          description: 'Deleted and made again under the same name unless `recreate: false`.'
+                          type: boolean
+                        composite:
+                          description: 'A nested stack: its members are replaced, never the whole.'
+                          type: boolean
+                        patient:
+                          description: Work on it runs its course before a newer order is taken.
+                          type: boolean
+                        attempts:
+                          description: Tries in all, unless the resource says otherwise.
+                          type: integer
+                      type: object
+                      description: How it may be replaced.
+                    requires:
+                      description: The resources that it may be using; it is deleted before them.
+                      items:
+                        type: string
+                      type: array
+                    createdIn:
+                      description: The epoch in which it was made.
+                      type: integer
+                    usedThrough:
+                      description: The last epoch whose instances it may be using, once it is retired.
+                      type: integer
+                    replaces:
+                      type: integer
+                      description: Its predecessor, until it is accepted.
+                    owed:
+                      description: Hook points after its last change that have not been passed.
+                      items:
+                        enum:
+                        - pre-create
+                        - post-create
+                        - pre-update
+                        - post-update
+                        - pre-delete
+                        - post-delete
+                        - verify
+                        type: string
+                      type: array
+                    applied:
+                      description: Its latest definition has been handed over.
+                      type: boolean
+                    completed:
+                      description: It has been ready and accepted at least once.
+                      type: boolean
+                    suspect:
+                      description: 'An action on it did not finish: observe it before trusting it.'
+                      type: boolean
+                    condemned:
+                      description: It was replaced as unhealthy, and is not returned to.
+                      type: boolean
+                    suspended:
+                      description: It is, or may be, suspended.
+                      type: boolean
+                    retain:
+                      description: Release it instead of deleting it.
+                      type: boolean
+                    adopted:
+                      description: It existed before the stack took it over.
+                      type: boolean
+                    durable:
+                      description: '`data` cannot be observed again, so it is copied to an annotation.'
+                      type: boolean
+                    finished:
+                      description: It ran to its end, like a Job, and that result stands even when it
+                        is gone.
+                      type: boolean
+                    uncommitted:
+                      description: A nested stack that has yet to clean up.
+                      type: boolean
+                  required:
+                  - incarnation
+                  - identity
+                  - definition
+                  type: object
+                type: array
+              incarnations:
+                description: The next instance's number.
+                type: integer
+              format:
+                description: The version of this status's layout.
+                type: integer
+              state:
+                description: ACTION_STATUS, such as CREATE_IN_PROGRESS, UPDATE_FAILED or ROLLBACK_COMPLETE.
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                type: integer
+              conditions:
+                description: Ready is always present; the others once they have been true.
+                items:
+                  properties:
+                    type:
+                      description: Ready, Reconciling, Stalled, HookPending or Degraded.
+                      type: string
+                    status:
+                      description: True or False.
+                      type: string
+                    reason:
+                      description: Why, as one CamelCase word.
+                      type: string
+                    message:
+                      description: Why, for a person.
+                      type: string
+                    observedGeneration:
+                      description: The generation that this condition describes.
+                      type: integer
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - observedGeneration
+                  - lastTransitionTime
+                  type: object
+                type: array
+              sequence:
+                description: The number of the last Event about this object.
+                type: integer
+              receipt:
+                properties:
+                  serial:
+                    description: Grows with each batch of signals; the annotation hearth.dev/receipt follows
+                      it.
+                    type: integer
+                  taken:
+                    description: A hash of the value of each annotation in the batch.
+                    type: object
+                    additionalProperties:
+                      type: string
+                  refused:
+                    description: Why, for each of them that was refused.
+                    type: object
+                    additionalProperties:
+                      type: string
+                required:
+                - serial
+                type: object
+                description: The last signals taken, so that none acts twice.
+              traversal:
+                properties:
+                  id:
+                    description: The id of the traversal that last gave an order.
+                    type: string
+                required:
+                - id
+                type: object
+                description: The traversal that last gave an order.
+              physicalId:
+                description: The current thing's name or id.
+                type: string
+              attempts:
+                description: Tries made for the last order.
+                type: integer
+              pendingHook:
+                properties:
+                  name:
+                    enum:
+                    - pre-create
+                    - post-create
+                    - pre-update
+                    - post-update
+                    - pre-delete
+                    - post-delete
+                    - verify
+                    type: string
+                    description: The hook that waits.
+                  token:
+                    description: Approves or rejects this one wait.
+                    type: string
+                  since:
+                    description: When the wait began.
+                    format: date-time
+                    type: string
+                  physicalId:
+                    description: The thing that the hook is about.
+                    type: string
+                required:
+                - name
+                - token
+                - since
+                type: object
+                description: The hook that waits for `hearth.dev/approve` or `hearth.dev/reject`.
+              request:
+                type: object
+                description: The request that a provider is to answer with `hearth.dev/reply`.
+                x-kubernetes-preserve-unknown-fields: true
+              order:
+                description: The serial of the last order taken. All that it may have made is recorded
+                  here.
+                type: integer
+              work:
+                properties:
+                  action:
+                    enum:
+                    - INIT
+                    - CREATE
+                    - UPDATE
+                    - ROLLBACK
+                    - DELETE
+                    - CHECK
+                    - SUSPEND
+                    - RESUME
+                    - SNAPSHOT
+                    - RESTORE
+                    type: string
+                    description: What the steps amount to.
+                  steps:
+                    description: What remains; the first is under way.
+                    items:
+                      properties:
+                        do:
+                          enum:
+                          - Hook
+                          - Plan
+                          - Observe
+                          - Admit
+                          - Revive
+                          - Preview
+                          - Create
+                          - Update
+                          - Accept
+                          - Delete
+                          - Forget
+                          - Commit
+                          - Check
+                          - Suspend
+                          - Resume
+                          - Snapshot
+                          - Restore
+                          type: string
+                          description: The kind of step.
+                        hook:
+                          enum:
+                          - pre-create
+                          - post-create
+                          - pre-update
+                          - post-update
+                          - pre-delete
+                          - post-delete
+                          - verify
+                          type: string
+                          description: 'For Hook: which.'
+                        incarnation:
+                          type: integer
+                          description: The instance that it is about, if not the current one.
+                      required:
+                      - do
+                      type: object
+                    type: array
+                  startedAt:
+                    description: When the work began.
+                    format: date-time
+                    type: string
+                  requires:
+                    description: What the order's definition depends on.
+                    items:
+                      type: string
+                    type: array
+                  calls:
+                    description: How many steps have been finished or failed; part of each client token.
+                    type: integer
+                  stepStarted:
+                    type: number
+                    description: When the first step was first tried, in seconds since 1970.
+                  scratch:
+                    description: What the type remembers between visits to the first step.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  waiting:
+                    description: What the first step waits for.
+                    type: string
+                  patient:
+                    description: A newer order must wait for this work.
+                    type: boolean
+                  uncertain:
+                    description: A request of the first step got no answer, so it may have taken effect.
+                    type: boolean
+                  forbiddenSince:
+                    type: number
+                    description: When the API server first refused the first step.
+                  notBefore:
+                    type: number
+                    description: When the next try may start.
+                  marked:
+                    description: The resource was marked unhealthy before this work began.
+                    type: boolean
+                  firstIncarnation:
+                    description: Instances from this one on were made by this work.
+                    type: integer
+                  approved:
+                    description: Pre-create and pre-update hooks that have been passed, and are not asked
+                      twice.
+                    items:
+                      enum:
+                      - pre-create
+                      - post-create
+                      - pre-update
+                      - post-update
+                      - pre-delete
+                      - post-delete
+                      - verify
+                      type: string
+                    type: array
+                  undoTo:
+                    properties:
+                      type:
+                        description: The resource type.
+                        type: string
+                      digest:
+                        description: Equal for equal definitions. Keyed with a secret when the properties
+                          are sensitive.
+                        type: string
+                      properties:
+                        type: string
+                        description: The resolved properties as JSON, unless they are in `secret`.
+                      secret:
+                        description: The state Secret that holds properties which are sensitive or large.
+                        type: string
+                      sensitive:
+                        description: Whether the properties derive from something hidden.
+                        type: boolean
+                      externalId:
+                        type: string
+                        description: The existing thing that this resource only reads.
+                    required:
+                    - type
+                    - digest
+                    type: object
+                    description: The definition to return to, after `verify` was rejected.
+                  rejection:
+                    description: Why `verify` was rejected.
+                    type: string
+                required:
+                - action
+                - steps
+                - startedAt
+                type: object
+                description: The work under way.
+              result:
+                properties:
+                  outcome:
+                    enum:
+                    - IN_PROGRESS
+                    - COMPLETE
+                    - FAILED
+                    - STOPPED
+                    type: string
+                    description: COMPLETE, FAILED, or STOPPED if the order was withdrawn.
+                  state:
+                    description: The state in which the order left the resource.
+                    type: string
+                  cause:
+                    description: The kind of failure.
+                    enum:
+                    - InvalidTemplate
+                    - ResourceFailed
+                    - TimedOut
+                    - Cancelled
+                    - HookRejected
+                    - MarkedUnhealthy
+                    - Forbidden
+                    type: string
+                  message:
+                    description: What failed and why.
+                    type: string
+                required:
+                - outcome
+                - state
+                type: object
+                description: How the last order ended.
+              mark:
+                type: string
+                description: The reason for which it is marked unhealthy.
+              symptom:
+                properties:
+                  ailment:
+                    description: Drifted or NotReady.
+                    enum:
+                    - MarkedUnhealthy
+                    - Drifted
+                    - NotReady
+                    type: string
+                  message:
+                    description: What was seen.
+                    type: string
+                required:
+                - ailment
+                - message
+                type: object
+                description: What is wrong with it between traversals.
+            type: object
+            description: What the resource is now.
+            default:
+              observedGeneration: -1
+            x-kubernetes-map-type: atomic
+    subresources:
+      status: {}

@@ -1,0 +1,125 @@
+{{- if .Values.admission.enabled }}
+{{- $name := include "hearth.name" . }}
+{{- $operator := include "hearth.user" . }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}-records
+  labels: {{- include "hearth.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [hearth.dev]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: [stacks, stackresources, stacks/status, stackresources/status]
+  matchConditions:
+    - name: not-exempt
+      expression: >-
+        !(request.userInfo.username in {{ prepend .Values.admission.exemptUsers $operator | toJson }}) &&
+        !request.userInfo.?groups.orValue([]).exists(group, group in {{ toJson .Values.admission.exemptGroups }})
+  variables:
+    # Only StackResources and child Stacks have a dot in their name.
+    - name: record
+      expression: request.resource.resource == 'stackresources' || object.metadata.name.contains('.')
+    - name: edit
+      expression: variables.record && request.operation == 'UPDATE'
+    - name: before
+      expression: oldObject.metadata.?annotations.orValue({})
+    - name: after
+      expression: object.metadata.?annotations.orValue({})
+    - name: written
+      expression: >-
+        variables.after.filter(key, !(key in variables.before) || variables.before[key] != variables.after[key])
+    - name: touched
+      expression: variables.written + variables.before.filter(key, !(key in variables.after))
+    - name: rights
+      expression: >-
+        authorizer.group('hearth.dev').resource(request.resource.resource)
+        .namespace(request.namespace).name(request.name)
+  validations:
+    - expression: request.?subResource.orValue('') == ''
+      reason: Forbidden
+      message: only Hearth's operator writes a status
+    - expression: "!variables.record || request.operation != 'CREATE'"
+      reason: Forbidden
+      message: only Hearth's operator creates a StackResource or a child Stack
+    - expression: "!variables.edit || object.spec == oldObject.spec"
+      reason: Forbidden
+      message: only Hearth's operator changes this spec; edit the root Stack
+    - expression: >-
+        !variables.edit || ['hearth.dev/stack', 'hearth.dev/shard'].all(key,
+        object.metadata.?labels[?key] == oldObject.metadata.?labels[?key])
+      reason: Forbidden
+      message: the labels hearth.dev/stack and hearth.dev/shard follow the root Stack
+    - expression: >-
+        !variables.edit || !variables.touched.exists(key,
+        key in ['hearth.dev/facts', 'hearth.dev/receipt', 'hearth.dev/ceded', 'hearth.dev/resize'])
+      reason: Forbidden
+      message: only Hearth's operator writes hearth.dev/facts, receipt, ceded and resize
+    - expression: >-
+        !variables.edit ||
+        (object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences) ||
+        variables.rights.check('delete').allowed()
+      reason: Forbidden
+      message: changing its finalizers or owners takes the right to delete it
+    {{- if .Values.admission.separateSignals }}
+    - expression: >-
+        !variables.edit || request.resource.resource != 'stackresources' ||
+        !variables.touched.exists(key, key in ['hearth.dev/approve', 'hearth.dev/reject',
+        'hearth.dev/hooks', 'hearth.dev/mark-unhealthy']) ||
+        variables.rights.check('approve').allowed()
+      reason: Forbidden
+      message: hooks and marks take the verb `approve` on stackresources
+    - expression: >-
+        !variables.edit || !('hearth.dev/reply' in variables.touched) ||
+        variables.rights.check('reply').allowed()
+      reason: Forbidden
+      message: a provider's answer takes the verb `reply` on stackresources
+    {{- end }}
+{{- include "hearth.policyBinding" (dict "root" . "policy" (printf "%s-records" $name) "namespaces" .Values.namespaces) }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}-own-account
+  labels: {{- include "hearth.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [hearth.dev]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: [stacks]
+  validations:
+    - expression: object.spec.?serviceAccountName.orValue('') != '{{ include "hearth.account" . }}'
+      reason: Forbidden
+      message: a Stack may not act as the operator's own account
+{{- include "hearth.policyBinding" (dict "root" . "policy" (printf "%s-own-account" $name) "namespaces" (list .Release.Namespace)) }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}-state-secrets
+  labels: {{- include "hearth.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [secrets]
+  matchConditions:
+    - name: the-operator
+      expression: request.userInfo.username == '{{ $operator }}'
+  validations:
+    # A Secret's type cannot change.
+    - expression: "(request.operation == 'DELETE' ? oldObject : object).type == 'hearth.dev/state'"
+      reason: Forbidden
+      message: Hearth's operator writes only Secrets of type hearth.dev/state
+{{- include "hearth.policyBinding" (dict "root" . "policy" (printf "%s-state-secrets" $name)) }}
+{{- end }}

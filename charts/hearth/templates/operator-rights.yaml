@@ -1,0 +1,71 @@
+{{- $account := include "hearth.account" . }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $account }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "hearth.labels" . | nindent 4 }}
+---
+# Wherever it serves Stacks. Workloads are reached only by impersonation.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $account }}
+  labels: {{- include "hearth.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [hearth.dev]
+    resources: [stacks, stackresources]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [hearth.dev]
+    resources: [stacks/status, stackresources/status, stacks/finalizers, stackresources/finalizers]
+    verbs: [update]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  # RBAC cannot tell Secrets apart by type. An admission policy confines the writes.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [impersonate]
+    {{- with .Values.impersonate }}
+    resourceNames: {{ toJson . }}
+    {{- end }}
+{{- range .Values.namespaces | default (list "") }}
+{{- include "hearth.binding" (dict "root" $ "kind" "ClusterRole" "role" $account "namespace" .) }}
+{{- end }}
+---
+# At cluster scope it only reads.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $account }}-cluster
+  labels: {{- include "hearth.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [hearth.dev]
+    resources: [resourcetypes]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+    {{- with .Values.namespaces }}
+    resourceNames: {{ toJson . }}
+    {{- end }}
+{{- include "hearth.binding" (dict "root" . "kind" "ClusterRole" "role" (printf "%s-cluster" $account)) }}
+---
+# In its own namespace: its Leases, and the tokens of HTTP providers.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $account }}-own
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "hearth.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+{{- include "hearth.binding" (dict "root" . "kind" "Role" "role" (printf "%s-own" $account) "namespace" .Release.Namespace) }}

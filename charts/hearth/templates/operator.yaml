@@ -1,0 +1,73 @@
+{{- $name := include "hearth.name" . }}
+{{- range $shard := prepend .Values.shards "" }}
+{{- $selector := include "hearth.selector" $ | fromYaml }}
+{{- $_ := set $selector "app.kubernetes.io/component" "operator" }}
+{{- $_ := set $selector "hearth.dev/serves-shard" $shard }}
+{{- $title := ternary (printf "%s-operator" $name) (printf "%s-shard-%s" $name $shard) (empty $shard) }}
+{{ include "hearth.deployment" (dict "root" $ "name" $title "replicas" $.Values.operator.replicas "selector" $selector) }}
+      serviceAccountName: {{ include "hearth.account" $ }}
+      containers:
+        - name: operator
+          {{- include "hearth.container" $ | nindent 10 }}
+          args:
+            - operator
+            - --leader-elect
+            - --lease-name={{ $name }}
+            - --lease-duration={{ $.Values.operator.leaseDuration }}
+            - --listen=:8080
+            - --log-format={{ $.Values.operator.logFormat }}
+            {{- if $shard }}
+            - --shard={{ $shard }}
+            {{- end }}
+            {{- range $.Values.namespaces }}
+            - --namespace={{ . }}
+            {{- end }}
+            {{- if or $.Values.gateway.enabled $.Values.gateway.url }}
+            - {{ printf "--gateway-url=%s" (include "hearth.gatewayUrl" $) | quote }}
+            {{- end }}
+            {{- if $.Values.operator.verbose }}
+            - --verbose
+            {{- end }}
+            {{- range $.Values.operator.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          {{- with $.Values.operator.env }}
+          env: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          ports:
+            - {name: metrics, containerPort: 8080}
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 2
+            failureThreshold: 60
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 15
+            timeoutSeconds: 10
+          resources: {{- toYaml $.Values.operator.resources | nindent 12 }}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: tmp
+          emptyDir: {sizeLimit: 16Mi}
+{{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ $name }}-metrics
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "hearth.labels" . | nindent 4 }}
+    app.kubernetes.io/component: operator
+spec:
+  clusterIP: None
+  selector:
+    {{- include "hearth.selector" . | nindent 4 }}
+    app.kubernetes.io/component: operator
+  ports:
+    - {name: metrics, port: 8080, targetPort: metrics}

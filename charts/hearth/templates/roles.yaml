@@ -1,0 +1,70 @@
+{{- $name := include "hearth.name" . }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-viewer
+  labels:
+    {{- include "hearth.labels" . | nindent 4 }}
+    {{- if .Values.roles.aggregate }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    {{- end }}
+rules:
+  - apiGroups: [hearth.dev]
+    resources: [stacks, stackresources, resourcetypes]
+    verbs: [get, list, watch]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-editor
+  labels:
+    {{- include "hearth.labels" . | nindent 4 }}
+    {{- if .Values.roles.aggregate }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    {{- end }}
+rules:
+  - apiGroups: [hearth.dev]
+    resources: [stacks]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [hearth.dev]
+    resources: [stackresources]
+    verbs: [get, list, watch, patch, delete, approve, reply]
+  - apiGroups: [hearth.dev]
+    resources: [resourcetypes]
+    verbs: [get, list, watch]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-approver
+  labels: {{- include "hearth.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [hearth.dev]
+    resources: [stacks]
+    verbs: [get, list, watch]
+  - apiGroups: [hearth.dev]
+    resources: [stackresources]
+    verbs: [get, list, watch, patch, approve]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-provider
+  labels: {{- include "hearth.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [hearth.dev]
+    resources: [stackresources]
+    verbs: [get, list, watch, patch, reply]
+  - apiGroups: [hearth.dev]
+    resources: [resourcetypes]
+    verbs: [get, list, watch]

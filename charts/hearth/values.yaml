@@ -1,0 +1,91 @@
+image:
+  # No image is published: build the Dockerfile and push it to a registry of your own.
+  repository: hearth
+  # Defaults to the chart's appVersion.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+crds:
+  # Install and upgrade the CRDs. Uninstalling always keeps them.
+  install: true
+
+# Serve these namespaces only, with rights in no others. Empty means the whole cluster.
+namespaces: []
+
+# Each name gets a Deployment and a Lease of its own, for the Stacks labelled hearth.dev/shard=NAME.
+# Stacks without that label are always served.
+shards: []
+
+# The names of the ServiceAccounts that Stacks may act as. Empty means any.
+impersonate: []
+
+# Accounts for Stacks to act as. The namespaces must exist.
+#   - namespace: shop
+#     account: hearth      # the default
+#     clusterRole: edit    # the default; bound in that namespace only
+tenants: []
+
+roles:
+  # Add the viewer role to `view`, and the editor role to `edit` and `admin`.
+  aggregate: true
+
+admission:
+  enabled: true
+  # Who may write StackResources, child Stacks and statuses, beside the operator. Add the account
+  # of your backup tool.
+  exemptUsers:
+    - system:kube-controller-manager
+    - system:serviceaccount:kube-system:generic-garbage-collector
+    - system:serviceaccount:kube-system:namespace-controller
+  exemptGroups:
+    - system:masters
+    - kubeadm:cluster-admins
+  # Beside `patch`, demand the verb `approve` to answer or set a hook or a mark on a StackResource,
+  # and `reply` to answer as a provider.
+  separateSignals: false
+
+operator:
+  replicas: 2
+  leaseDuration: 15
+  logFormat: json
+  verbose: false
+  extraArgs: []
+  env: []
+  resources:
+    requests: {cpu: 200m, memory: 256Mi}
+    limits: {memory: 1Gi}
+
+gateway:
+  enabled: false
+  replicas: 2
+  # The address that senders of signals use. Defaults to the Service's, inside the cluster.
+  url: ""
+  # A Secret of type kubernetes.io/tls. Without one the gateway speaks plain HTTP.
+  tlsSecret: ""
+  serviceType: ClusterIP
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 256Mi}
+
+# These need the Prometheus operator's CRDs.
+monitoring:
+  serviceMonitor: false
+  alerts: false
+  interval: 30s
+  labels: {}
+
+# For all Pods.
+pods:
+  annotations: {}
+  labels: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+  securityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    runAsGroup: 65532
+    seccompProfile: {type: RuntimeDefault}

@@ -1,0 +1,121 @@
+"""The chart's life with real helm: confined, upgraded, uninstalled and installed again."""
+
+import subprocess
+
+import pytest
+import yaml
+
+from hearth.cli import gateway, operator
+from hearth.local.binaries import ensure_binaries
+from tests.support import chart, manifests
+from tests.support.accounts import User, may, refused
+from tests.support.manifests import config_map
+
+EVERYTHING = (
+    "shards={blue},namespaces={shop},gateway.enabled=true,gateway.tlsSecret=tls,"
+    "monitoring.serviceMonitor=true,monitoring.alerts=true,operator.verbose=true"
+)
+
+
+def render(settings):
+    command = [ensure_binaries(print) / "helm", "template", "hearth", chart.CHART]
+    return subprocess.run([*command, "--set", settings], capture_output=True, text=True)
+
+
+def test_every_container_is_given_flags_that_exist():
+    rendered = [each for each in yaml.safe_load_all(render(EVERYTHING).stdout) if each]
+    parsed = {}
+    for each in rendered:
+        if each["kind"] == "Deployment":
+            (container,) = each["spec"]["template"]["spec"]["containers"]
+            name, *flags = container["args"]
+            command = {"operator": operator, "gateway": gateway}[name].command
+            # The certificate's files are in the Pod only.
+            parser = command.make_parser(command.context_class(command))
+            parsed[each["metadata"]["name"]] = parser.parse_args(flags)[0]
+    assert parsed.keys() == {"hearth-operator", "hearth-shard-blue", "hearth-gateway"}
+    assert parsed["hearth-shard-blue"]["shard"] == "blue"
+    assert parsed["hearth-operator"]["gateway_url"] == "https://hearth-gateway.default.svc"
+    assert {"ServiceMonitor", "PrometheusRule"} <= {each["kind"] for each in rendered}
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        ("namespace=shop", "'namespace' not allowed"),
+        ("shards={Blue}", "/shards/0"),
+        ("namespaces={shop},tenants[0].namespace=bank", "bank is not among `namespaces`"),
+    ],
+)
+def test_bad_values_are_refused(settings, complaint):
+    assert complaint in render(settings).stderr
+
+
+@pytest.mark.timeout(400)
+def test_a_confined_release_comes_and_goes_without_touching_workloads(own_plane, cluster):
+    here, elsewhere = cluster.namespace, cluster.new_namespace()
+    values = {
+        "crds": {"install": True},
+        "namespaces": [here],
+        "impersonate": ["deployer"],
+        "tenants": [{"namespace": here, "account": "deployer"}],
+        "admission": {"separateSignals": True},
+        "gateway": {"enabled": True},
+    }
+    strict = {"pod-security.kubernetes.io/enforce": "restricted"}
+    metadata = {"name": chart.NAMESPACE, "labels": strict}
+    cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+    chart.install(own_plane, **values)
+    for name in "hearth-operator", "hearth-gateway":
+        cluster.wait(
+            "Deployment",
+            name,
+            lambda found: (
+                found["status"]["readyReplicas"] == found["status"]["updatedReplicas"] == 2
+            ),
+            namespace=chart.NAMESPACE,
+        )
+    assert not may(cluster, chart.USER, "get", "secrets", namespace=elsewhere)
+    for namespace, account in (elsewhere, "deployer"), (here, "hearth"):
+        where = {"namespace": namespace, "name": account}
+        assert not may(cluster, chart.USER, "impersonate", "serviceaccounts", **where)
+    with refused("the operator's own account"):
+        usurper = manifests.stack("usurper", serviceAccountName=chart.ACCOUNT)
+        cluster.apply(usurper, namespace=chart.NAMESPACE)
+
+    arguments = "--leader-elect", "--namespace", here, "--verbose"
+    cluster.operator.start(*arguments)
+    resources = {"it": config_map({"v": "1"}, name="it", hooks=["pre-create"])}
+    stack = cluster.stack("app", resources, serviceAccountName="deployer")
+    stack.wait_hook("it", "pre-create")
+    approver, provider = User(cluster, "hearth-approver"), User(cluster, "hearth-provider")
+    with refused("the verb `approve`"):
+        provider.annotate("StackResource", "app.it", {"hearth.dev/approve": "pre-create"})
+    with refused("the verb `reply`"):
+        approver.annotate("StackResource", "app.it", {"hearth.dev/reply": "{}"})
+    approver.annotate("StackResource", "app.it", {"hearth.dev/approve": "pre-create"})
+    stack.wait_state("CREATE_COMPLETE")
+    cluster.operator.stop()
+    assert [
+        word for word in ("WARNING", "ERROR", "forbidden") if word in cluster.operator.log
+    ] == []
+
+    before, definition = cluster.get("ConfigMap", "it"), "stackresources.hearth.dev"
+    cluster.patch(
+        "CustomResourceDefinition", definition, {"spec": {"names": {"shortNames": ["x"]}}}
+    )
+    chart.helm(own_plane, "uninstall", "hearth")
+    cluster.wait_gone("ServiceAccount", "deployer")
+    assert stack.status["state"] == "CREATE_COMPLETE"
+    assert cluster.get("ConfigMap", "it") == before
+
+    chart.install(own_plane, **values)
+    assert cluster.get("CustomResourceDefinition", definition)["spec"]["names"]["shortNames"] == [
+        "sr"
+    ]
+    cluster.operator.start(*arguments)
+    stack.update({"it": config_map({"v": "2"}, name="it")}).wait_state("UPDATE_COMPLETE")
+    cluster.annotate("Stack", "app", {"hearth.dev/abandon": "true"})
+    stack.delete()
+    after = cluster.get("ConfigMap", "it")
+    assert (after["metadata"]["uid"], after["data"]) == (before["metadata"]["uid"], {"v": "2"})

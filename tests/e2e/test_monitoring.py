@@ -1,0 +1,61 @@
+"""What an operator tells those who run it."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from tests.support import chart
+from tests.support.manifests import config_map
+from tests.support.operators import LISTEN
+from tests.support.updates import rehearsal
+
+
+def test_metrics_and_json_logs_tell_what_happened(cluster, operators):
+    operator = cluster.operator
+    operator.start(*LISTEN, "--log-format", "json")
+    good = cluster.stack("good", {"it": config_map()}).wait_state("CREATE_COMPLETE")
+    bad = cluster.stack("bad", {"it": rehearsal(fail=True)})
+    held = cluster.stack("held", {"it": config_map(hooks=["pre-create"])})
+    bad.wait_state("CREATE_FAILED")
+    held.wait(lambda found: found["status"]["pendingHooks"])
+
+    metric, here = operator.metric, {"namespace": cluster.namespace}
+    cluster.eventually(lambda: metric("hearth_pending_hooks", stack="held", **here) == 1)
+    cluster.eventually(lambda: metric("hearth_traversal_duration_seconds_count") == 2)
+    assert metric("hearth_traversals_total", action="CREATE", outcome="Complete") == 1
+    assert metric("hearth_traversals_total", action="CREATE", outcome="Failed") == 1
+    assert metric("hearth_stack_stalled", stack="bad", reason="ResourceFailed", **here) == 1
+    assert metric("hearth_stacks", state="CREATE_IN_PROGRESS") == 1
+    assert metric("hearth_api_requests_total", method="WATCH", code="200") >= 2
+    exposed = set(re.findall(r"# TYPE (\w+)", operator.fetch("/metrics").data.decode()))
+    alerts = yaml.safe_load((chart.CHART / "files" / "alerts.yaml").read_text())
+    assert set(re.findall(r"hearth_\w+", str(alerts))) <= exposed
+
+    bad.delete()
+    cluster.eventually(lambda: metric("hearth_stack_stalled") == 0)
+    entries = [json.loads(line) for line in operator.log.splitlines()]
+    about_good = [each for each in entries if each.get("stack") == "good"]
+    assert {(each["namespace"], each["traversal"]) for each in about_good} == {
+        (cluster.namespace, good["traversal"]["id"])
+    }
+    assert [each for each in entries if each["level"] != "info"] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["--shard", "a,b"], "'a,b' is not a valid value for a label"),
+        (["--namespace", "team-*"], "'team-*' is not a namespace's name"),
+        (["--listen", "8080"], "'8080' is not HOST:PORT"),
+    ],
+)
+def test_a_bad_flag_is_named(cluster, arguments, complaint):
+    assert complaint in cluster.hearth("operator", *arguments, check=False).stderr
+
+
+def test_an_operator_without_rights_says_so_and_exits(cluster):
+    result = cluster.hearth("operator", check=False, kubeconfig=cluster.kubeconfig_for("default"))
+    assert result.returncode == 1
+    assert "the operator's account lacks a right" in result.stderr
