@@ -3,9 +3,12 @@
 import base64
 import json
 
+import pytest
+
 from tests.support import manifests
 from tests.unit.template.test_heat_cases import CASES, as_json
 
+SHARES = 6
 # The API server stores the 1.0 in this case's `spec.parameters` as 1.
 REWRITTEN = {"parameter-list-booleans": {"outputs": {"o": ["True", "1"]}}}
 
@@ -41,15 +44,16 @@ def as_stored(value):
     return as_json(json.loads(json.dumps(value), parse_float=number))
 
 
-def test_every_recorded_case(cluster, own_operator):
-    cases = {f"case-{index}": case for index, case in enumerate(CASES)}
+@pytest.mark.parametrize("share", range(SHARES))
+def test_every_recorded_case(cluster, share):
+    cases = {f"case-{index}": case for index, case in enumerate(CASES[share::SHARES])}
     for name, case in cases.items():
         cluster.apply(stack_for(name, case))
 
     disagreements = []
     for name, case in cases.items():
         status = cluster.wait(
-            "Stack", name, lambda found: found["status"]["traversal"]["finishedAt"], timeout=240
+            "Stack", name, lambda found: found["status"]["traversal"]["finishedAt"], timeout=120
         )["status"]
         found, why = answer(cluster, status, case["expect"]), status["history"][-1].get("message")
         expected = REWRITTEN.get(case["name"], case["expect"])
