@@ -81,7 +81,7 @@ def test_a_confined_release_comes_and_goes_without_touching_workloads(own_plane,
         assert not may(cluster, chart.USER, "impersonate", "serviceaccounts", **where)
     with refused("the operator's own account"):
         usurper = manifests.stack("usurper", serviceAccountName=chart.ACCOUNT)
-        cluster.apply(usurper, namespace=chart.NAMESPACE)
+        cluster.api.client.apply(cluster.api.kind("Stack").path(chart.NAMESPACE), usurper)
 
     arguments = "--leader-elect", "--namespace", here, "--verbose"
     cluster.operator.start(*arguments)

@@ -1,8 +1,17 @@
 """Leader election and shards: one writer for each Stack, whatever happens to an operator."""
 
+import asyncio
+import contextvars
 import signal
 from datetime import datetime
 
+import pytest
+
+from hearth.kube import credentials, fence
+from hearth.kube.api import CONFIG_MAPS, Api
+from hearth.kube.errors import PassingFault
+from hearth.kube.lease import Lease
+from hearth.kube.transport import HttpTransport
 from tests.support import relay
 from tests.support.manifests import config_map
 from tests.support.operators import LISTEN, SHARD_LABEL
@@ -68,11 +77,8 @@ def test_a_leader_that_stops_hands_over_without_the_wait(cluster, operators):
 
 def test_a_leader_paused_past_its_lease_writes_nothing_more(cluster, operators, proxy):
     leader, standby = cluster.operator, operators()
-    standby.start(*ELECTED, "--lease-duration", "3600")
-    leader.start(*ELECTED, *SHORT, through=proxy, until=STANDING_BY)
+    leader.start(*ELECTED, *SHORT, through=proxy)
     stack = relay.held_update(cluster)
-    standby.stop()
-    leader.start()
 
     leader.process.send(signal.SIGSTOP)
     standby.start(*ELECTED)
@@ -85,6 +91,27 @@ def test_a_leader_paused_past_its_lease_writes_nothing_more(cluster, operators, 
     assert "lost the Lease" in leader.log
     assert [c for c in proxy.calls[before:] if c.writes and c.plural != "leases"] == []
     assert lease_of(cluster)["holderIdentity"] == holder
+
+
+async def test_the_fence_stops_writes_and_not_reads(cluster):
+    transport = HttpTransport(await credentials.load(str(cluster.kubeconfig)))
+    api, name = Api(transport), (cluster.namespace, "it")
+    cluster.apply(config_map({"v": "0"}, name="it")["properties"])
+    lease = Lease(api, cluster.namespace, "fence", "me", 3600)
+
+    async def fenced():
+        fence.install(lease.require)
+        await api.patch(CONFIG_MAPS, *name, {"data": {"v": "1"}})
+        await asyncio.create_task(lease.release(), context=contextvars.Context())
+        with pytest.raises(PassingFault, match="does not hold the Lease"):
+            await api.patch(CONFIG_MAPS, *name, {"data": {"v": "2"}})
+        return await api.get(CONFIG_MAPS, *name)
+
+    try:
+        await lease.acquire(print)
+        assert (await asyncio.create_task(fenced()))["data"] == {"v": "1"}
+    finally:
+        await transport.close()
 
 
 def test_a_leader_outlasts_a_lost_answer_but_not_a_lost_lease(cluster, operators, proxy):

@@ -5,9 +5,11 @@ import json
 
 import pytest
 
-from tests.support import chart, relay
+from tests.support import chart, manifests, relay
 from tests.support.accounts import User, may, refused, send_as
+from tests.support.conditions import is_true
 from tests.support.manifests import config_map, kubernetes_object, secret, value
+from tests.support.programs import gateway, token_of
 from tests.support.updates import stalled
 
 pytestmark = pytest.mark.usefixtures("under_chart")
@@ -158,3 +160,24 @@ def test_a_forged_record_has_no_more_rights_than_the_stack(cluster):
         )
     assert cluster.list("ConfigMap", "hearth.dev/stack", namespace=other) == []
     assert_nothing_leaked(cluster)
+
+
+def test_the_gateway_reaches_no_other_namespace(cluster):
+    other = cluster.new_namespace()
+    manifest = manifests.stack("app", {"handle": {"type": "OS::Heat::WaitConditionHandle"}})
+    for namespace in cluster.namespace, other:
+        cluster.apply(manifest, namespace=namespace)
+        cluster.wait("Stack", "app", lambda found: is_true(found, "Ready"), namespace=namespace)
+    theirs = cluster.get("StackResource", "app.handle", namespace=other)
+    token, path = token_of(cluster.kubeconfig_for("hearth")), "resources/app.handle/signal"
+    labels = {"alertname": "Test", "hearth_unhealthy": "app.handle"}
+    alerts = {
+        "alerts": [{"status": "firing", "startsAt": "2026-01-05T09:14:00Z", "labels": labels}]
+    }
+    with gateway(cluster) as served:
+        assert served.post(path, token)[0] == 200
+        assert served.post(path, token, namespace=other)[0] == 403
+        assert served.post("alertmanager", token, alerts, namespace=other)[0] == 403
+    after = cluster.get("StackResource", "app.handle", namespace=other)
+    assert after["status"] == theirs["status"]
+    assert "hearth.dev/mark-unhealthy" not in after["metadata"].get("annotations", {})

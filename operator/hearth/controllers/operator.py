@@ -8,7 +8,7 @@ import re
 import secrets
 import signal
 import socket
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NoReturn
@@ -103,14 +103,13 @@ class _Process:
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, self._stop.set)
 
-    def _spawn(self, name: str, work: Awaitable[None]) -> None:
-        """If it fails, the process stops."""
-        task = asyncio.ensure_future(work)
-        task.set_name(name)
-        task.add_done_callback(
-            lambda _: task.cancelled() or not task.exception() or self._stop.set()
-        )
-        self._tasks.append(task)
+    def _spawn(self, name: str, work: Coroutine[None, None, None]) -> None:
+        self._tasks.append(asyncio.create_task(work, name=name))
+        self._tasks[-1].add_done_callback(self._stop_if_failed)
+
+    def _stop_if_failed(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and task.exception():
+            self._stop.set()
 
     async def _listen(self, stack: contextlib.AsyncExitStack, address: tuple[str, int]) -> None:
         metrics = Metrics(

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections import Counter
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass, field
@@ -46,6 +47,7 @@ class HttpTransport:
         self._session = credentials.session([credentials.authorize, _fenced])
         self.requests: Counter[tuple[str, int]] = Counter()
         """Requests made, by method and status code; 0 for those that got no answer."""
+        self._deferred: dict[tuple[str | None, str, str], tuple[float, str]] = {}
 
     async def close(self) -> None:
         await self._session.close()
@@ -53,6 +55,11 @@ class HttpTransport:
     async def _open(
         self, request: Request, timeout: aiohttp.ClientTimeout, method: str
     ) -> aiohttp.ClientResponse:
+        # Any change may wake a reconcile before its time, so Retry-After is enforced here.
+        key = request.user, method, request.path
+        until, why = self._deferred.get(key, (0, ""))
+        if (left := until - time.monotonic()) > 0:
+            raise PassingFault(why, retry_after=left)
         headers = {"Accept": request.accept, "Content-Type": request.content_type}
         if request.user:
             headers["Impersonate-User"] = request.user
@@ -72,7 +79,12 @@ class HttpTransport:
             self.requests[method, code] += 1
         if code >= 300:
             async with response:
-                raise error_for(code, _status(await response.read()), _retry_after(response))
+                error = error_for(code, _status(await response.read()), _retry_after(response))
+            if isinstance(error, PassingFault) and error.retry_after:
+                now = time.monotonic()
+                self._deferred = {k: each for k, each in self._deferred.items() if each[0] > now}
+                self._deferred[key] = now + error.retry_after, str(error)
+            raise error
         return response
 
     async def send(self, request: Request) -> Json:
