@@ -6,6 +6,7 @@ from typing import Any
 from hearth.api import names
 from hearth.api.base import Json, Object
 from hearth.api.resource import StackResource
+from hearth.api.resource_type import ResourceType
 from hearth.api.stack import Stack
 
 
@@ -57,6 +58,12 @@ KINDS = [
             _AGE,
         ],
         short_names=("sr",),
+    ),
+    Kind(
+        ResourceType,
+        "resourcetypes",
+        [_column("Type", ".spec.typeName"), _column("URL", ".spec.http.url"), _AGE],
+        namespaced=False,
     ),
 ]
 

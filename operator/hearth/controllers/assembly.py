@@ -8,6 +8,7 @@ from hearth.api import names
 from hearth.api.base import Json
 from hearth.controllers import remake, resource, routing, stack
 from hearth.controllers.queue import STACK, Key, WorkQueue
+from hearth.controllers.resource_types import ResourceTypes
 from hearth.controllers.runtime import Runtime, Surroundings
 from hearth.kube.api import Api, Selection, version_of
 from hearth.kube.informer import name_of
@@ -21,10 +22,13 @@ class Engine:
         *,
         shard: str = "",
         namespaces: Sequence[str] = (),
+        namespace: str = "default",
         surroundings: Surroundings | None = None,
     ) -> None:
+        """`namespaces` are those to serve; `namespace` is the operator's own."""
         self.queue = WorkQueue(self._reconcile)
         self.runtime = runtime = Runtime(api, self.queue, shard, surroundings or Surroundings())
+        self.resource_types = ResourceTypes(runtime, namespace)
         self.labels = f"{names.SHARD_LABEL}={shard}" if shard else f"!{names.SHARD_LABEL}"
         self.namespaces = list(namespaces) or [""]
         runtime.stacks.listeners.append(partial(routing.stack_changed, runtime))
@@ -56,9 +60,11 @@ class Engine:
         await self.relist()
         for namespace in self.namespaces:
             await remake.resume(self.runtime, namespace, self.labels)
+        await self.resource_types.start()
         self.queue.start()
 
     async def stop(self, grace: float = 0) -> None:
         await self.queue.stop(grace)
         self.runtime.watches.close()
+        await self.resource_types.stop()
         await self.runtime.events.flush(grace)

@@ -67,6 +67,9 @@ class ResourceHost:
                 raise PassingFault(f"Stack {stack.name} is resuming", retry_after=0.2)
         return False
 
+    def wake(self) -> None:
+        self._runtime.queue.add(self._key)
+
     def offload(self, work: Callable[[], Result]) -> Awaitable[Result]:
         return self._runtime.offload(work)
 

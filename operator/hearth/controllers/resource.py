@@ -1,7 +1,7 @@
 """The StackResource reconciler: brings one real thing to its spec, and reports."""
 
 from hearth.api import names
-from hearth.api.resource import Holdings, StackResource
+from hearth.api.resource import Holdings, Instance, StackResource
 from hearth.controllers import calls, drift, remake
 from hearth.controllers.calls import ResourceHost
 from hearth.controllers.queue import Key
@@ -12,7 +12,7 @@ from hearth.engine.outcomes import Identity
 from hearth.engine.work import Worksheet
 from hearth.kube.vault import Unreadable
 from hearth.resources.payloads import Payload
-from hearth.resources.protocol import Refusal
+from hearth.resources.protocol import Call, Refusal
 
 _LARGEST_COPY = 128 * 1024
 _HOLDINGS = set(Holdings.model_fields)
@@ -90,16 +90,27 @@ async def _take_signals(runtime: Runtime, host: ResourceHost, sheet: Worksheet) 
     for key, text in sorted(sheet.resource.annotations.items()):
         if not key.startswith(names.SIGNAL_PREFIX) and key != names.REPLY:
             continue
-        if (current := sheet.status.current) is None:
+        if (instance := _addressee(runtime, sheet, key, text)) is None:
             answers.refuse(sheet, key, "the resource does not exist yet")
             continue
-        call = await host.call(sheet.resource, current)
+        try:
+            call = await host.call(sheet.resource, instance)
+        except Unreadable:  # A deletion can do without the properties, and so can its reply.
+            call = Call(host, sheet.resource, instance, instance.latest, Payload({}), sheet.now)
         answer = await runtime.catalog[call.definition.type].receive(call, key, text)
         if isinstance(answer, Refusal):
             answers.refuse(sheet, key, answer.reason)
+            holdings.learn(instance, answer.learned)
         else:
             sheet.take(key)
-            holdings.learn(current, answer)
+            holdings.learn(instance, answer)
+
+
+def _addressee(runtime: Runtime, sheet: Worksheet, key: str, text: str) -> Instance | None:
+    for instance in sheet.status.instances if key == names.REPLY else ():
+        if runtime.catalog[instance.definition.type].expects(instance, text):
+            return instance
+    return sheet.status.current
 
 
 def _copy(resource: StackResource) -> dict[str, str | None]:

@@ -1,9 +1,9 @@
 """The resource types, by name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from hearth.api.orders import NESTED_TYPE
-from hearth.kube.errors import PassingFault
+from hearth.api.resource_type import ResourceTypeSpec
 from hearth.resources import configs
 from hearth.resources.delay import Delay
 from hearth.resources.nested import NestedStack
@@ -11,10 +11,14 @@ from hearth.resources.objects.type import KubernetesObject
 from hearth.resources.protocol import ResourceType
 from hearth.resources.random_string import RandomString
 from hearth.resources.rehearsal import TestResource
+from hearth.resources.remote.exchange import Exchange
+from hearth.resources.remote.type import RemoteType
 from hearth.resources.scaling import ScalingPolicy
 from hearth.resources.values import Nothing, Value
 from hearth.resources.wait_conditions import WaitCondition, WaitConditionHandle
-from hearth.template import TypeSchema
+from hearth.template import PropertySchema, TypeSchema
+
+_UNREGISTERED = RemoteType(None)
 
 
 class Catalog:
@@ -37,8 +41,24 @@ class Catalog:
         }
         self.schemas: Mapping[str, TypeSchema] = {}
         """Those of the types that are not built in."""
+        self._remote: dict[str, ResourceType] = {}
 
     def __getitem__(self, name: str) -> ResourceType:
-        if name not in self.types:
-            raise PassingFault(f"the type {name} is not registered")
-        return self.types[name]
+        return self.types.get(name) or self._remote.get(name, _UNREGISTERED)
+
+    def register(self, exchanges: Sequence[Exchange]) -> None:
+        """Make these the remote types."""
+        others = {name: each for name, each in self.schemas.items() if name not in self._remote}
+        self._remote = {each.spec.type_name: RemoteType(each) for each in exchanges}
+        # A new mapping, since a template may be compiling against the old one in another thread.
+        self.schemas = {each.spec.type_name: schema_of(each.spec) for each in exchanges} | others
+
+
+def schema_of(spec: ResourceTypeSpec) -> TypeSchema:
+    properties = {
+        name: PropertySchema(
+            each.type.value, each.required, each.default, each.update_allowed, each.sensitive
+        )
+        for name, each in spec.properties.items()
+    }
+    return TypeSchema(properties, frozenset(spec.attributes), spec.description)

@@ -70,6 +70,9 @@ class Host(Protocol):
     def dropped(self, name: str) -> bool:
         """Whether the running traversal is to remove that StackResource."""
 
+    def wake(self) -> None:
+        """Have the resource visited again. For work that goes on in the background."""
+
     def offload(self, work: Callable[[], Result]) -> Awaitable[Result]:
         """Run something slow without holding up the operator."""
 
@@ -117,6 +120,8 @@ class Gone(Exception):
 @dataclass(frozen=True)
 class Refusal:
     reason: str
+    learned: Learned = field(default_factory=Learned)
+    """What is worth keeping even so."""
 
 
 class ResourceType:
@@ -190,6 +195,10 @@ class ResourceType:
 
     async def halt(self, call: Call) -> None:
         """The work under way is being stopped and failed."""
+
+    def expects(self, instance: Instance, text: str) -> bool:
+        """Whether this `hearth.dev/reply` is about that instance, which may be retired."""
+        return False
 
     async def receive(self, call: Call, annotation: str, text: str) -> Learned | Refusal:
         """Take the annotation `signal.hearth.dev/ID` or `hearth.dev/reply`."""

@@ -1,0 +1,83 @@
+"""Keeps the catalog in step with the cluster's ResourceTypes."""
+
+import asyncio
+import logging
+
+from pydantic import ValidationError
+
+from hearth.api import names
+from hearth.api.resource_type import RESERVED_PREFIXES, ResourceType, ResourceTypeSpec
+from hearth.controllers.queue import RESOURCE, Key
+from hearth.controllers.runtime import Runtime
+from hearth.kube.api import Resource, Selection
+from hearth.kube.informer import Informer, Name
+from hearth.resources.remote.courier import Courier
+from hearth.resources.remote.exchange import Exchange
+from hearth.template import BUILTIN_TYPES
+
+log = logging.getLogger(__name__)
+
+RESOURCE_TYPES = Resource(names.API_VERSION, "resourcetypes", namespaced=False)
+
+
+class ResourceTypes:
+    def __init__(self, runtime: Runtime, namespace: str) -> None:
+        self._runtime, self._courier = runtime, Courier(runtime.api, namespace)
+        self._informer = Informer(
+            runtime.api, Selection(RESOURCE_TYPES), changed=self._changed, settled=self._settled
+        )
+        self._listed = asyncio.Event()
+        self._task: asyncio.Task[None] | None = None
+        self._specs: dict[str, ResourceTypeSpec] = {}
+
+    async def start(self) -> None:
+        """Returns once they are listed, or the listing is refused. The watch keeps trying."""
+        if self._task is None:
+            self._task = asyncio.create_task(self._informer.run(), name="watch resourcetypes")
+        await self._listed.wait()
+
+    async def stop(self) -> None:
+        if task := self._task:
+            self._task = None
+            task.cancel()
+        await self._courier.close()
+
+    def _settled(self) -> None:
+        if self._informer.synced:
+            self._register()
+        else:
+            log.warning("ResourceTypes cannot be listed: %s", self._informer.error)
+        self._listed.set()
+
+    def _changed(self, _: Name) -> None:
+        if self._informer.synced:
+            self._register()
+
+    def _register(self) -> None:
+        runtime, before = self._runtime, self._specs
+        specs = self._specs = self._usable()
+        runtime.catalog.register([Exchange(each, self._courier) for each in specs.values()])
+        changed = {name for name in (*before, *specs) if before.get(name) != specs.get(name)}
+        for resource in runtime.resources.all() if changed else ():
+            status = resource.status
+            if status.work and any(each.definition.type in changed for each in status.instances):
+                runtime.queue.add(Key(RESOURCE, resource.namespace, resource.name))
+
+    def _usable(self) -> dict[str, ResourceTypeSpec]:
+        """By type name. The oldest wins, so that a newcomer cannot take over a type's requests."""
+        specs: dict[str, ResourceTypeSpec] = {}
+        for body in sorted(
+            self._informer.everything(),
+            key=lambda each: (each["metadata"]["creationTimestamp"], each["metadata"]["name"]),
+        ):
+            name = body["metadata"]["name"]
+            try:
+                spec = ResourceType.model_validate(body).spec
+            except ValidationError as error:
+                log.error("ResourceType %s is ignored: %s", name, error.errors(include_input=False))
+                continue
+            if spec.type_name in BUILTIN_TYPES or spec.type_name.startswith(RESERVED_PREFIXES):
+                log.warning("ResourceType %s is ignored: %s is built in", name, spec.type_name)
+            elif specs.setdefault(spec.type_name, spec) is not spec:
+                log.warning("ResourceType %s is ignored: an older one has %s", name, spec.type_name)
+        return specs

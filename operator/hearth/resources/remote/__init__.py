@@ -1,0 +1,1 @@
+"""Resource types that another program, the provider, carries out."""
