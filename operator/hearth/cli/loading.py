@@ -1,25 +1,26 @@
 """Users' files: a Stack manifest or a bare template, with all the local files that it refers to."""
 
+import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from hearth.api import names
+from hearth.cli.file_options import file_options
 from hearth.template import Problem, TemplateError, decode, line_of, load_documents, plain
 from hearth.template.environment import read_environment
 from hearth.template.problems import Report
 from hearth.template.reading import locator
 
 STANDARD_INPUT = "-"
+NAME_RULE = "a Stack needs a name of up to 63 lower-case letters, digits and dashes"
 _TEMPLATE_SUFFIXES = (".yaml", ".yml", ".template", ".json")
 _TEMPLATE_SECTIONS = {"heat_template_version", "resources"}
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 class InvalidFile(click.ClickException):
@@ -70,27 +71,7 @@ class Loaded:
         return replace(problem, file=file, line=problem.line and problem.line + before)
 
 
-def options(command: Command) -> Command:
-    """Adds the arguments `environments`, `parameters` and `name`."""
-    command = click.option(
-        "--name", help="The Stack's name. In a file of several Stacks, which one to take."
-    )(command)
-    command = click.option(
-        "--parameter",
-        "-P",
-        "parameters",
-        multiple=True,
-        metavar="KEY=VALUE",
-        help="A parameter's value. Repeat for more.",
-    )(command)
-    return click.option(
-        "--environment",
-        "-e",
-        "environments",
-        multiple=True,
-        type=click.Path(dir_okay=False),
-        help="A Heat environment file. Later ones win.",
-    )(command)
+options = file_options
 
 
 @contextmanager
@@ -99,6 +80,10 @@ def reporting() -> Iterator[None]:
         yield
     except TemplateError as error:
         raise InvalidFile(error.problems) from None
+
+
+def is_stack_name(name: object) -> bool:
+    return isinstance(name, str) and bool(re.fullmatch("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name))
 
 
 def label(path: str | Path) -> str:

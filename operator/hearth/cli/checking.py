@@ -1,0 +1,153 @@
+"""What can be said of a user's file without a cluster."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hearth.api.stack import StackSpec
+from hearth.cli import loading
+from hearth.cli.loading import InvalidFile, Loaded
+from hearth.preview.inputs import Sources
+from hearth.template import (
+    Inputs,
+    Problem,
+    Template,
+    TemplateError,
+    TypeSchema,
+    compile_template,
+    line_of,
+)
+from hearth.template.problems import Path, format_path, suggest
+
+_FOREIGN_TYPE = re.compile(r'type: "((?!OS::Heat::|Kubernetes::|Hearth::)\w+(?:::\w+)+)"$')
+_JSON_TYPES: Mapping[str, tuple[type, str]] = {
+    "object": (dict, "a mapping"),
+    "array": (list, "a list"),
+    "string": (str, "a string"),
+    "boolean": (bool, "true or false"),
+}
+
+
+@dataclass(frozen=True)
+class Checked:
+    template: Template | None
+    """None if files that only the cluster has are needed to compile it."""
+    inputs: Inputs
+    schemas: Mapping[str, TypeSchema]
+    warnings: list[Problem]
+
+
+def sources_of(loaded: Loaded) -> Sources:
+    """What the file itself holds of the Stack's sources. Raises for a malformed manifest."""
+    if problems := list(_manifest_problems(loaded)):
+        raise InvalidFile(problems)
+    return Sources.among(loaded.spec, loaded.companions)
+
+
+def placed(loaded: Loaded, error: TemplateError) -> list[Problem]:
+    problems = dict.fromkeys(map(loaded.place, error.problems))
+    return sorted(problems, key=lambda each: (each.file or "", each.line or 0))
+
+
+def check(loaded: Loaded, *, strict: bool = False) -> Checked:
+    """Raises `InvalidFile`. Unless `strict`, a type that the cluster may have is only a warning."""
+    errors = list(_manifest_problems(loaded))
+    if any(each.path.startswith(("spec.parametersFrom", "spec.filesFrom")) for each in errors):
+        raise InvalidFile(errors)
+    sources, schemas = Sources.among(loaded.spec, loaded.companions), _declared_types(loaded)
+    name, namespace = loaded.name or "stack", loaded.namespace or "default"
+    try:
+        inputs = sources.inputs(name, namespace, loaded.template_label)
+    except TemplateError as error:
+        raise InvalidFile([*errors, *placed(loaded, error)]) from None
+    warnings: list[Problem] = []
+    while True:
+        template, problems = _compile(loaded, inputs, schemas)
+        foreign = {each: name for each in problems if not strict and (name := _foreign_type(each))}
+        if not set(foreign.values()) - schemas.keys():
+            break
+        schemas |= dict.fromkeys(foreign.values(), TypeSchema(None, None))
+        hint = "if the cluster has such a ResourceType, `hearth plan` checks it"
+        warnings += [replace(each, suggestion=hint) for each in foreign]
+    unseen_files = any(each.where == "filesFrom" for each in sources.absent)
+    for each in problems:
+        if unseen_files and "among the stack's files" in each.message:
+            warnings.append(
+                replace(each, suggestion="if filesFrom has it, `hearth plan` checks it")
+            )
+        else:
+            errors.append(each)
+    if errors:
+        raise InvalidFile(errors)
+    warnings += map(loaded.place, template.warnings if template else ())
+    return Checked(template, inputs, schemas, warnings)
+
+
+def _compile(
+    loaded: Loaded, inputs: Inputs, schemas: Mapping[str, TypeSchema]
+) -> tuple[Template | None, list[Problem]]:
+    try:
+        return compile_template(inputs, remote_types=schemas, require_parameters=False), []
+    except TemplateError as error:
+        return None, placed(loaded, error)
+
+
+def _foreign_type(problem: Problem) -> str:
+    found = _FOREIGN_TYPE.search(problem.message)
+    return found[1] if found else ""
+
+
+def _declared_types(loaded: Loaded) -> dict[str, TypeSchema]:
+    if not any(each.get("kind") == "ResourceType" for each in loaded.companions):
+        return {}
+    # These bring in the whole operator, which is slow to import.
+    from hearth.preview.registered import specs_in
+    from hearth.resources.catalog import schema_of
+
+    return {spec.type_name: schema_of(spec) for spec in specs_in(loaded.companions)}
+
+
+def _manifest_problems(loaded: Loaded) -> Iterator[Problem]:
+    """What the API server would refuse, or silently drop."""
+    document, name = loaded.document, loaded.name
+    found: list[tuple[Path, str, str | None]] = []
+    if (name is not None or document) and not loading.is_stack_name(name):
+        found.append((("metadata", "name"), loading.NAME_RULE, None))
+    if document:
+        known = ("apiVersion", "kind", "metadata", "spec", "status")
+        found += [((k,), "unknown field", suggest(k, known)) for k in document if k not in known]
+        schema = StackSpec.model_json_schema()
+        found += _misfits(loaded.spec, schema, schema["$defs"], ("spec",))
+    for path, message, hint in found:
+        yield Problem(format_path(path), message, loaded.file, line_of(document, *path), hint)
+
+
+def _misfits(
+    value: Any, schema: Mapping[str, Any], shared: Mapping[str, Any], path: Path
+) -> Iterator[tuple[Path, str, str | None]]:
+    schema = {**schema, **next(iter(schema.get("anyOf", ())), {})}
+    schema = {**shared.get(schema.get("$ref", "").rpartition("/")[2], {}), **schema}
+    kind, wanted = _JSON_TYPES.get(schema.get("type", ""), (object, ""))
+    if value is None:
+        return
+    if not isinstance(value, kind):
+        yield path, f"must be {wanted}", None
+    elif value not in schema.get("enum", [value]):
+        yield path, "not an allowed value", suggest(value, schema["enum"])
+    elif "pattern" in schema and not re.search(schema["pattern"], str(value)):
+        yield path, "is not in the right form", schema.get("description", "").rstrip(".").lower()
+    elif isinstance(value, list) and "items" in schema:
+        for index, item in enumerate(value):
+            yield from _misfits(item or {}, schema["items"], shared, (*path, index))
+    elif isinstance(value, dict) and (fields := schema.get("properties")):
+        if not schema.get("minProperties", 0) <= len(value) <= schema.get("maxProperties", 99):
+            yield path, f"takes exactly one of {', '.join(fields)}", None
+        for key in schema.get("required", ()):
+            if value.get(key) is None:
+                yield path, f"needs {key}", None
+        for key, item in value.items():
+            if key in fields:
+                yield from _misfits(item, fields[key], shared, (*path, key))
+            else:
+                yield (*path, key), "unknown field", suggest(key, fields)

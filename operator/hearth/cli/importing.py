@@ -1,0 +1,87 @@
+"""`hearth import`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hearth.cli.connection import output_option, print_data
+from hearth.cli.text import printable
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+@click.command("import")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(allow_dash=True))
+@click.option("--name", required=True, help="The Stack's name.")
+@click.option("--namespace", "-n", default="", metavar="NAME", help="The Stack's namespace.")
+@click.option("--adopt", is_flag=True, help="Take over the objects that exist already.")
+@click.option("--service-account", default="", metavar="NAME", help="Instead of hearth.")
+@output_option
+def command(
+    paths: tuple[str, ...],
+    name: str,
+    namespace: str,
+    adopt: bool,
+    service_account: str,
+    output: str | None,
+) -> None:
+    """Print a Stack that runs the manifests in PATHS: files, folders, or - for standard input.
+
+    Needs no cluster. Pass the result to `kubectl apply --server-side -f -`.
+    """
+    from hearth.cli import loading
+    from hearth.importer import bundle, stack, writing
+
+    if not loading.is_stack_name(name):
+        raise click.BadParameter(loading.NAME_RULE, param_hint="--name")
+    with loading.reporting():
+        found = bundle.collect(_documents(paths), namespace)
+        imported = stack.build(found, stack.Options(name, namespace, adopt, service_account))
+        _check(imported.documents, name)
+    if output == "json":
+        print_data({"apiVersion": "v1", "kind": "List", "items": imported.documents}, output)
+    else:
+        # As bytes, since kubectl reads UTF-8 whatever the terminal's encoding is.
+        click.echo(writing.dump(*imported.documents).encode(), nl=False)
+    for note in imported.notes:
+        click.echo(printable(note), err=True)
+
+
+def _files(paths: tuple[str, ...]) -> Iterator[str]:
+    for path in paths:
+        if path == "-" or not (folder := Path(path)).is_dir():
+            yield path
+            continue
+        for each in sorted(folder.rglob("*")):
+            hidden = any(part.startswith(".") for part in each.relative_to(folder).parts)
+            if each.suffix.lower() in _SUFFIXES and not hidden and not each.is_dir():
+                yield str(each)
+
+
+def _documents(paths: tuple[str, ...]) -> list[tuple[str, dict[str, Any]]]:
+    from hearth.cli import loading
+    from hearth.template import Problem, TemplateError, load_documents
+
+    documents: list[tuple[str, dict[str, Any]]] = []
+    problems: list[Problem] = []
+    for path in dict.fromkeys(_files(paths)):
+        file = loading.label(path)
+        try:
+            loaded = load_documents(loading.read_text(path), file)
+            documents += [(file, each) for each in loading.objects_in(loaded, file)]
+        except TemplateError as error:
+            problems += error.problems
+    if problems:
+        raise TemplateError(problems)
+    return documents
+
+
+def _check(documents: list[dict[str, Any]], name: str) -> None:
+    """A bundle that is over one of a stack's limits is better refused now than once applied."""
+    from hearth.preview.inputs import Sources
+    from hearth.template import compile_template
+
+    sources = Sources.among(documents[-1]["spec"], documents[:-1])
+    compile_template(sources.inputs(name, "default", name))

@@ -1,0 +1,74 @@
+"""`hearth plan`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from hearth.cli.connection import (
+    Connection,
+    Exit,
+    Failure,
+    Session,
+    connection_options,
+    output_option,
+    print_data,
+)
+from hearth.cli.file_options import file_options
+
+if TYPE_CHECKING:
+    from hearth.preview.model import Plan
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True))
+@file_options
+@output_option
+@connection_options
+def command(
+    file: str,
+    environments: tuple[str, ...],
+    parameters: tuple[str, ...],
+    name: str | None,
+    output: str | None,
+    connection: Connection,
+) -> None:
+    """Show what applying FILE would create, update, replace and delete. Changes nothing.
+
+    Exits with 0 if there are no changes, 3 if there are, and 1 if the apply would fail.
+    """
+    from hearth.cli import checking, loading
+    from hearth.cli.views import terminal
+    from hearth.preview import planning, report
+    from hearth.template import TemplateError
+
+    loaded = loading.load(file, environments, parameters, name)
+    if loaded.name is None:
+        raise Failure(f"{loaded.file} does not name the Stack; give it --name.", Exit.USAGE)
+    if loaded.namespace and connection.namespace not in (None, loaded.namespace):
+        raise Failure(f"{loaded.file} is for namespace {loaded.namespace}, not the one in -n.")
+    sources = checking.sources_of(loaded)
+
+    async def work(session: Session) -> Plan:
+        metadata = loaded.manifest["metadata"] | {
+            "namespace": loaded.namespace or session.namespace
+        }
+        spec = {key: value for key, value in loaded.manifest["spec"].items() if value is not None}
+        manifest = {"metadata": metadata, "spec": spec}
+        return await planning.plan(session.api, manifest, sources, loaded.template_label)
+
+    try:
+        plan = connection.run(work)
+    except TemplateError as error:
+        raise loading.InvalidFile(checking.placed(loaded, error)) from None
+    if output:
+        print_data(plan.to_json(), output)
+    else:
+        from rich.text import Text
+
+        console = terminal.open_console()
+        for line in report.lines(plan):
+            console.print(Text.assemble(*(terminal.text(*piece) for piece in line)), soft_wrap=True)
+    if plan.fails or plan.has_changes:
+        raise click.exceptions.Exit(Exit.FAILED if plan.fails else Exit.PENDING)

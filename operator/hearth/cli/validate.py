@@ -1,0 +1,60 @@
+"""`hearth validate`."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from hearth.cli.connection import Exit, output_option, print_data
+from hearth.cli.file_options import file_options
+from hearth.cli.text import printable
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True))
+@file_options
+@click.option("--remote-types", is_flag=True, help="Let types pass that a cluster may have.")
+@output_option
+def command(
+    file: str,
+    environments: tuple[str, ...],
+    parameters: tuple[str, ...],
+    name: str | None,
+    remote_types: bool,
+    output: str | None,
+) -> None:
+    """Check a Stack manifest or a template, and all that is nested in it, without a cluster.
+
+    Exits with 1 if there are errors. A parameter that has no value is not one.
+    """
+    from hearth.cli import checking, loading
+    from hearth.template import Problem
+
+    errors: list[Problem] = []
+    warnings: list[Problem] = []
+    size = None
+    try:
+        checked = checking.check(
+            loading.load(file, environments, parameters, name), strict=not remote_types
+        )
+        size, warnings = checked.template.size if checked.template else None, checked.warnings
+    except loading.InvalidFile as invalid:
+        errors = invalid.problems
+    if output:
+        found = {"errors": [*map(asdict, errors)], "warnings": [*map(asdict, warnings)]}
+        print_data({"valid": not errors, "resources": size, **found}, output)
+    else:
+        for line in (*map(str, errors), *(f"warning: {each}" for each in warnings)):
+            click.echo(line, err=True)
+        if not errors:
+            counted = f": {size} resource{'s' * (size != 1)}" if size is not None else ""
+            verdict = "is valid" if size is not None else "has no other errors"
+            click.echo(printable(f"{loading.label(file)} {verdict}{counted}"))
+    if errors:
+        raise click.exceptions.Exit(Exit.FAILED)
+
+
+def check(loaded: Any) -> None:
+    from hearth.cli import checking
+
+    checking.check(loaded)

@@ -1,0 +1,1 @@
+"""A stack's graph as Mermaid, DOT, SVG or HTML. Pure."""

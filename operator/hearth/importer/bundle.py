@@ -1,0 +1,169 @@
+"""The objects that are to be imported, without what a server or another tool wrote on them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from hearth.api import names
+from hearth.api.base import Json
+from hearth.template import Problem, TemplateError, line_of
+from hearth.template.values import without_nulls
+
+_SERVER_METADATA = (
+    *("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"),
+    *("generateName", "deletionTimestamp", "deletionGracePeriodSeconds"),
+)
+_BOOKKEEPING = (
+    *(names.STACK_LABEL, names.NAMESPACE_LABEL, names.OWNER, names.ADOPTED),
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "deployment.kubernetes.io/revision",
+)
+_INSTALL_HOOKS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade", "crd-install"}
+
+
+def dig(value: Any, *path: str) -> Any:
+    """None where the path leads nowhere: a manifest has not been validated by anyone."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def each_in(value: Any, *path: str) -> list[Any]:
+    found = dig(value, *path)
+    return found if isinstance(found, list) else []
+
+
+@dataclass(eq=False)
+class Item:
+    manifest: Json = field(repr=False)
+    file: str
+    line: int | None
+    namespace: str
+    """Its own, or else the Stack's; empty if neither is known."""
+    stem: str
+    """Its name, or the start of the name that is to be generated."""
+    resource: str = ""
+    """Its name in the template."""
+
+    @property
+    def kind(self) -> str:
+        return str(self.manifest["kind"])
+
+    @property
+    def group(self) -> str:
+        return str(self.manifest["apiVersion"]).rpartition("/")[0]
+
+    @property
+    def name(self) -> str:
+        return str(dig(self.manifest, "metadata", "name") or "")
+
+    @property
+    def helm_hooks(self) -> set[str]:
+        text = dig(self.manifest, "metadata", "annotations", "helm.sh/hook") or ""
+        return {each.strip() for each in str(text).split(",")} - {""}
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.stem}"
+
+    def problem(self, message: str, suggestion: str | None = None) -> Problem:
+        return Problem("", f"{self} {message}", self.file, self.line, suggestion)
+
+
+@dataclass
+class Bundle:
+    items: list[Item] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def collect(documents: Iterable[tuple[str, Json]], namespace: str) -> Bundle:
+    """`documents` pairs each manifest with its file. Raises TemplateError with every mistake."""
+    bundle, problems = Bundle(), list[Problem]()
+    seen: dict[tuple[str, ...], Item] = {}
+    for file, document in documents:
+        if mistakes := list(_mistakes(document, file)):
+            problems += mistakes
+            continue
+        metadata = document["metadata"]
+        stem = metadata.get("name") or metadata["generateName"]
+        home = metadata.get("namespace") or namespace
+        item = Item(_cleaned(document), file, line_of(document), home, stem)
+        if why := _reason_to_skip(item):
+            bundle.notes.append(f"Left out {item}: {why}.")
+            continue
+        first = seen.setdefault((item.group, item.kind, home, item.name), item)
+        if first is item or not item.name:
+            bundle.items.append(item)
+        elif first.manifest != item.manifest:
+            problems.append(item.problem(f"is also in {first.file}:{first.line}, and differs"))
+    if not problems and not bundle.items:
+        problems.append(Problem("", "there is no manifest to import"))
+    if problems:
+        raise TemplateError(problems)
+    _name_resources(bundle.items)
+    return bundle
+
+
+def _mistakes(document: Json, file: str) -> Iterator[Problem]:
+    def problem(path: tuple[str, ...], message: str, hint: str | None = None) -> Problem:
+        return Problem(".".join(path), message, file, line_of(document, *path), hint)
+
+    if document.get("kind") == "Kustomization" and "metadata" not in document:
+        yield problem((), "this is a kustomization", "pipe in `kustomize build` instead")
+        return
+    if "apiVersion" not in document and "kind" not in document:
+        yield problem((), "this is not a manifest: it has no apiVersion and no kind")
+        return
+    generated = dig(document, "metadata", "generateName") and not dig(document, "metadata", "name")
+    required = [("apiVersion",), ("kind",), ("metadata", "generateName" if generated else "name")]
+    for path in (*required, ("metadata", "namespace")):
+        value = dig(document, *path)
+        if value in (None, "") and path in required:
+            yield problem(path, "is missing")
+        elif value is not None and not isinstance(value, str):
+            yield problem(path, "must be a string", "quote it")
+
+
+def _cleaned(document: Json) -> Json:
+    manifest: Json = without_nulls(document)
+    manifest.pop("status", None)
+    metadata = {k: v for k, v in manifest["metadata"].items() if k not in _SERVER_METADATA}
+    for part in ("labels", "annotations"):
+        if isinstance(entries := metadata.get(part), dict):
+            metadata[part] = {k: v for k, v in entries.items() if k not in _BOOKKEEPING}
+            if not metadata[part]:
+                del metadata[part]
+    spec, exported = manifest.get("spec"), "uid" in manifest["metadata"]
+    allocated = manifest["kind"] == "Service" and dig(spec, "clusterIP") != "None"
+    if exported and allocated and isinstance(spec, dict):
+        manifest["spec"] = {k: v for k, v in spec.items() if k not in ("clusterIP", "clusterIPs")}
+    return manifest | {"metadata": metadata}
+
+
+def _reason_to_skip(item: Item) -> str | None:
+    for owner in each_in(item.manifest, "metadata", "ownerReferences"):
+        if dig(owner, "controller"):
+            return f"{owner.get('kind')} {owner.get('name')} makes it"
+    if item.helm_hooks and not item.helm_hooks & _INSTALL_HOOKS:
+        return f"it is a Helm {', '.join(sorted(item.helm_hooks))} hook"
+    return None
+
+
+def _name_resources(items: list[Item]) -> None:
+    """A name depends only on the object and its namesakes, so importing again keeps it."""
+
+    def spell(*parts: str) -> str:
+        return re.sub("[^a-z0-9]+", "-", "-".join(parts).lower()).strip("-")
+
+    short = {item: spell(item.kind, item.stem) for item in items}
+    counts = Counter(short.values())
+    longer = {
+        item: name if counts[name] == 1 else spell(item.kind, item.namespace, item.stem)
+        for item, name in short.items()
+    }
+    counts = Counter(longer.values())
+    for at, (item, name) in enumerate(longer.items()):
+        mark = names.short_hash(item.group, item.kind, item.namespace, item.name or at)
+        plain = counts[name] == 1 and len(name) <= 63
+        item.resource = name if plain else f"{name[:54].rstrip('-')}-{mark}"

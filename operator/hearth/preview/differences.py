@@ -1,0 +1,85 @@
+"""Field by field, how two definitions differ, with whatever may be sensitive masked."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hearth.api import names
+from hearth.api.base import Json
+from hearth.engine.redaction import redact
+from hearth.preview.model import Difference
+from hearth.resources.objects import manifests
+from hearth.template import UNKNOWN
+from hearth.template.values import strings_in
+
+_BOOKKEEPING = (
+    *(names.STACK_LABEL, names.NAMESPACE_LABEL, names.OWNER, names.ADOPTED),
+    "kubectl.kubernetes.io/last-applied-configuration",
+)
+_WORD = re.compile(r"[^\s,()]+")
+
+
+def between(before: Json, after: Json) -> list[Difference]:
+    # The engine's comparison of objects skips `status`, which here may be any type's property.
+    found = manifests.differences({"metadata": {}, "": before}, {"metadata": {}, "": after})
+    return [Difference(*each) for each in found]
+
+
+def between_objects(before: Json, after: Json) -> list[Difference]:
+    found = manifests.differences(_without_bookkeeping(before), _without_bookkeeping(after))
+    return [Difference(*each) for each in found]
+
+
+def _without_bookkeeping(body: Json) -> Json:
+    kept = {
+        part: {
+            key: value
+            for key, value in (body["metadata"].get(part) or {}).items()
+            if key not in _BOOKKEEPING
+        }
+        for part in ("labels", "annotations")
+    }
+    return manifests.with_metadata(body, **kept)
+
+
+def blamed(differences: Iterable[Difference], reason: str) -> Iterator[Difference]:
+    """Marks the fields that the reason for a replacement names, or that lie inside those."""
+    named = _WORD.findall(reason.partition(": ")[2] or reason.partition(" changed")[0])
+    inside = tuple(name + joint for name in named for joint in ".[")
+    for each in differences:
+        # A Secret's stringData is stored, and so refused, as data.
+        path = re.sub(r"^stringData\b", "data", each.path)
+        yield replace(each, forces_replacement=path in named or path.startswith(inside))
+
+
+@dataclass(frozen=True)
+class Mask:
+    """Shows a value only if a definition spells it out and it holds no secret.
+
+    Looking for secrets alone would miss those that the server rewrote or someone edited.
+    """
+
+    secrets: frozenset[str]
+    public: frozenset[str]
+
+    @classmethod
+    def of(cls, secrets: Iterable[str], *properties: Json) -> "Mask":
+        hidden = frozenset(secrets)
+        texts = strings_in(list(properties))
+        return cls(hidden, frozenset(t for t in texts if not any(each in t for each in hidden)))
+
+    def text(self, text: str) -> str:
+        return redact(text, self.secrets)
+
+    def value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self.text(key): self.value(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.value(item) for item in value]
+        shown = value is None or value is UNKNOWN or str(value) in self.public
+        return value if shown else names.MASK
+
+    def difference(self, each: Difference) -> Difference:
+        before, after = self.value(each.before), self.value(each.after)
+        return replace(each, path=self.text(each.path), before=before, after=after)

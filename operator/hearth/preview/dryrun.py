@@ -1,0 +1,134 @@
+"""A cluster in which writes are judged by the API server, remembered here, and never stored."""
+
+import copy
+from collections.abc import AsyncGenerator, Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from hearth.api import names
+from hearth.api.base import Json
+from hearth.api.resource import StackResource
+from hearth.api.stack import Stack
+from hearth.kube.api import STACK_RESOURCES, STACKS, Api, Resource, Selection
+from hearth.kube.discovery import Discovery
+from hearth.kube.errors import NotFound
+from hearth.kube.informer import Informer
+from hearth.kube.store import Store
+from hearth.kube.transport import Request, Transport
+from hearth.kube.vault import Vault
+from hearth.kube.watches import Followed
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Write:
+    """None stands for an object that does not exist."""
+
+    before: Json | None
+    after: Json | None
+
+
+class DryRun:
+    """A transport. Later reads see earlier writes, as they would in a real traversal."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self._read: dict[str, Json] = {}
+        self._written: dict[str, Json | None] = {}
+        self.writes: list[Write] = []
+
+    async def send(self, request: Request) -> Json:
+        path = request.path
+        if request.method == "GET":
+            return await self._get(request)
+        if request.method == "DELETE":
+            self._record(path, None)
+            return {}
+        applies = request.content_type.startswith("application/apply-patch")
+        if applies and path in self._written and self._written[path] is None:
+            # The server still has the object that was to make room, and would refuse.
+            answer: Json = request.body
+        else:
+            dry = replace(request, query={**request.query, "dryRun": "All"})
+            answer = await self._transport.send(dry)
+        if applies:
+            self._record(path, copy.deepcopy(answer))
+        return answer
+
+    async def _get(self, request: Request) -> Json:
+        if request.path not in self._written:
+            self._read[request.path] = await self._transport.send(request)
+        found = self._written.get(request.path, self._read.get(request.path))
+        if found is None:
+            raise NotFound(404, {})
+        return copy.deepcopy(found)
+
+    def _record(self, path: str, after: Json | None) -> None:
+        self.writes.append(Write(self._written.get(path, self._read.get(path)), after))
+        self._written[path] = after
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Returns a function that takes back every write from now on."""
+        written, count = dict(self._written), len(self.writes)
+
+        def restore() -> None:
+            self._written = dict(written)
+            del self.writes[count:]
+
+        return restore
+
+    def stream(self, request: Request) -> AsyncGenerator[Json, None]:
+        return self._transport.stream(request)
+
+
+class _Resources(Store[StackResource]):
+    async def annotate(
+        self, subject: StackResource, annotations: dict[str, str | None]
+    ) -> StackResource:
+        """Planning should not take the right to write StackResources."""
+        return subject
+
+
+class DryHost:
+    """What the operator is to a resource type, with the user's own rights and no watches."""
+
+    def __init__(self, api: Api, root: Stack, shard: str) -> None:
+        self.root, self.cluster = root, DryRun(api.transport)
+        self.api = Api(self.cluster)
+        self.discovery, self.vault = Discovery(self.api), Vault(self.api)
+        self.stacks = Store(self.api, STACKS, Stack, shard)
+        self.resources: Store[StackResource] = _Resources(
+            self.api, STACK_RESOURCES, StackResource, shard
+        )
+        self.wanted: dict[str, set[str]] = {}
+        """For each stack that has been reached, the resources of its new template."""
+
+    async def load(self) -> None:
+        family = f"{names.STACK_LABEL}={self.root.name}"
+        await self.stacks.relist([Selection(STACKS, self.root.namespace, family)])
+        await self.resources.relist([Selection(STACK_RESOURCES, self.root.namespace, family)])
+
+    def follow(self, selection: Selection, name: str) -> Followed:
+        # An informer that never runs is never synced, so every read is live.
+        idle = Informer(self.api, selection, changed=lambda _: None)
+        return Followed(self.api, selection.resource, (selection.namespace, name), idle)
+
+    def follow_one(self, resource: Resource, namespace: str, name: str) -> Followed:
+        return self.follow(Selection(resource, namespace), name)
+
+    def follow_resource(self, name: str) -> StackResource | None:
+        return self.resources.get(self.root.namespace, name)
+
+    def dropped(self, name: str) -> bool:
+        for level in (name, *names.ancestors_of(name)[:-1]):
+            resource, wanted = self.follow_resource(level), self.wanted.get(names.parent_of(level))
+            if resource and wanted is not None and resource.spec.resource not in wanted:
+                return True
+        return False
+
+    def wake(self) -> None:
+        """Nothing goes on in the background, so there is never anything to come back for."""
+
+    async def offload(self, work: Callable[[], Result]) -> Result:
+        return work()

@@ -1,0 +1,150 @@
+"""Plans the apply of one Stack manifest."""
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from hearth.api import names
+from hearth.api.base import Json
+from hearth.api.orders import Mandate
+from hearth.api.stack import Stack, StackSpec
+from hearth.api.states import Action
+from hearth.kube.api import STACKS, Api
+from hearth.kube.errors import Forbidden
+from hearth.preview import differences, registered
+from hearth.preview.dryrun import DryHost
+from hearth.preview.inputs import Sources
+from hearth.preview.model import Difference, Plan
+from hearth.preview.rehearsal import UNANSWERED, explain
+from hearth.preview.traversal import Traversal
+from hearth.template import UNKNOWN, Inputs, Output, Problem, TemplateError, compile_template
+
+_DEFINITION = {"template", "parameters", "environment", "files", "parent"}
+
+
+async def plan(api: Api, manifest: Json, sources: Sources, file: str) -> Plan:
+    """`manifest` names its namespace. `file` is what problems call a template given as text."""
+    name, namespace = manifest["metadata"]["name"], manifest["metadata"]["namespace"]
+    found = await api.get(STACKS, namespace, name)
+    live = Stack.model_validate(found) if found else None
+    root = Stack.model_validate(manifest | {"status": {}})
+    if live:
+        metadata = live.metadata.model_copy(
+            update={"annotations": live.annotations | root.annotations}
+        )
+        root = live.model_copy(update={"metadata": metadata, "spec": root.spec})
+    result = Plan(name, namespace, exists=live is not None)
+    host = DryHost(api, root, root.metadata.labels.get(names.SHARD_LABEL, ""))
+    if live:
+        await host.load()
+    types, unlisted = list(sources.companions), False
+    try:
+        types += await registered.listed(api)
+    except Forbidden:
+        unlisted = True
+    catalog = registered.catalog_of(types, host.api)
+    inputs = await _gather(host, sources, file, result)
+    ledger = root.status.ledger
+    try:
+        stored = await _stored(host, ledger.wanted, ledger.applied)
+        salt: str | None = stored["salt"] if stored else ""
+    except UNANSWERED as error:
+        stored, salt = None, None
+        result.notes.append(f"The Stack's state Secrets cannot be read: {explain(error)}.")
+    inputs = replace(inputs, stack_id=stored["stackId"] if stored else root.metadata.uid or UNKNOWN)
+    try:
+        template = compile_template(inputs, remote_types=catalog.schemas)
+    except TemplateError as error:
+        hint = "you may not list the cluster's ResourceTypes"
+        raise TemplateError(
+            replace(each, suggestion=hint)
+            if unlisted and "unknown resource type" in each.message
+            else each
+            for each in error.problems
+        ) from None
+    if stored and template.immutable_parameters and (good := await _stored(host, ledger.applied)):
+        previous = None
+        with contextlib.suppress(TemplateError):  # Its types may be gone by now.
+            previous = compile_template(_as_inputs(good, inputs), remote_types=catalog.schemas)
+        if previous:
+            template.check_immutable(previous)
+    outputs = await Traversal(host, catalog, inputs, _mandate(root), salt, result).run(template)
+    result.outputs = _output_differences(root, outputs)
+    if live:
+        result.settings = differences.between(_settings(live.spec), _settings(root.spec))
+        same = (
+            stored is not None and _as_inputs(stored, inputs) == inputs and live.spec == root.spec
+        )
+        result.notes += _remarks(live, root, same=same and bool(result.changes))
+    return result
+
+
+async def _gather(host: DryHost, sources: Sources, file: str, result: Plan) -> Inputs:
+    await sources.fetch(host.api, host.root.namespace)
+    for each in sources.absent:
+        if each.where == "filesFrom":
+            raise TemplateError([Problem("spec.filesFrom", f"{each} does not exist")])
+        why = "may not be read by you" if each in sources.refused else "does not exist yet"
+        result.notes.append(f"{each} {why}, so the parameters that it may set count as unknown.")
+    return sources.inputs(host.root.name, host.root.namespace, file)
+
+
+async def _stored(host: DryHost, *definitions: str) -> Json | None:
+    for name in filter(None, definitions):
+        document: Json = await host.vault.load(host.root, name)
+        return document
+    return None
+
+
+def _as_inputs(stored: Json, like: Inputs) -> Inputs:
+    content = stored["content"]
+    same = ("template", "parameters", "sourced", "environment", "files")
+    return replace(
+        like,
+        **{key: content[key] for key in same},
+        hidden_parameters=frozenset(content["hiddenParameters"]),
+        hidden_files=frozenset(content["hiddenFiles"]),
+    )
+
+
+def _mandate(root: Stack) -> Mandate:
+    ledger, last = root.status.ledger, root.status.traversal
+    number = last.number + 1 if last else 1
+    return Mandate(
+        id="plan",
+        action=Action.UPDATE if ledger.applied else Action.CREATE,
+        number=number,
+        epoch=number,
+        baseline=ledger.baseline,
+        committed=ledger.committed,
+    )
+
+
+def _settings(spec: StackSpec) -> Json:
+    return spec.model_dump(mode="json", by_alias=True, exclude=_DEFINITION, exclude_none=True)
+
+
+def _output_differences(root: Stack, outputs: Mapping[str, Output]) -> list[Difference]:
+    """A sensitive output is only ever a mask in the status, so a change to it does not show."""
+    before = root.status.outputs
+    after: dict[str, Any] = {
+        name: names.MASK if each.sensitive else each.value for name, each in outputs.items()
+    }
+    return [
+        Difference(name, before.get(name), after.get(name))
+        for name in sorted(before.keys() | after.keys())
+        if before.get(name) != after.get(name)
+    ]
+
+
+def _remarks(live: Stack, root: Stack, *, same: bool) -> list[str]:
+    remarks = {
+        "The Stack is being deleted, so an apply would change nothing.": live.deleting,
+        "A traversal is running: the plan starts from where it is now.": live.status.running,
+        "The Stack is suspended: changes wait until it is resumed.": root.spec.suspend,
+        "The Stack has this spec already, so an apply starts nothing; a retry does the above.": (
+            same and not live.status.running
+        ),
+    }
+    return [remark for remark, applies in remarks.items() if applies]

@@ -1,0 +1,203 @@
+"""Takes one StackResource through the engine's state machine, and notes what it asks for."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from hearth.api import names
+from hearth.api.base import Json
+from hearth.api.orders import Definition, Verb
+from hearth.api.resource import Do, Instance, StackResource
+from hearth.api.states import Progress
+from hearth.engine import reactions
+from hearth.engine.machine import Ask, Machine
+from hearth.engine.outcomes import (
+    Done,
+    Failed,
+    Health,
+    Identity,
+    Learned,
+    Observed,
+    Outcome,
+    Replace,
+    Waiting,
+)
+from hearth.engine.work import Situation, Worksheet
+from hearth.kube.errors import ApiError, Forbidden, PassingFault
+from hearth.kube.vault import Unreadable
+from hearth.preview import differences
+from hearth.preview.dryrun import DryHost, Write
+from hearth.preview.model import Change, Effect
+from hearth.resources import payloads
+from hearth.resources.objects.type import KubernetesObject
+from hearth.resources.payloads import Payload
+from hearth.resources.protocol import Call, ResourceType
+from hearth.template import TemplateError
+
+UNANSWERED = (Forbidden, PassingFault, Unreadable)
+"""What keeps a question from being answered now, and says nothing about the apply."""
+_IDENTITY = ("apiVersion", "kind", "metadata.name", "metadata.namespace")
+
+Descend = Callable[[Ask], Awaitable[Outcome]]
+"""Answers for a nested stack, by planning its members."""
+
+
+def explain(error: Exception) -> str:
+    right = error.right if isinstance(error, Forbidden) else None
+    return f"you may not {right.verb} {right.resource}" if right else str(error)
+
+
+async def stored_payload(host: DryHost, definition: Definition) -> Payload | None:
+    """None if it is in a state Secret that cannot be read."""
+    try:
+        return await payloads.load(host.vault, host.root, definition)
+    except UNANSWERED:
+        return None
+
+
+class Rehearsal:
+    def __init__(
+        self,
+        host: DryHost,
+        kinds: Callable[[str], ResourceType],
+        resource: StackResource,
+        payload: Payload,
+        descend: Descend,
+    ) -> None:
+        self._host, self._kinds, self._payload, self._descend = host, kinds, payload, descend
+        self._resource, self._done = resource, list[Ask]()
+        self._first_write = len(host.cluster.writes)
+        self._sheet = Worksheet(resource, Situation(live=True), time.time())
+        self.change = Change(resource.name, resource.spec.type)
+
+    @property
+    def result(self) -> StackResource:
+        return self._resource.model_copy(update={"status": self._sheet.status})
+
+    @property
+    def write(self) -> Write | None:
+        """The last that was done to an object."""
+        return next(reversed(self._host.cluster.writes[self._first_write :]), None)
+
+    async def run(self) -> None:
+        status, machine = self._sheet.status, Machine(self._sheet, self._identify)
+        while True:
+            decision = machine.advance()
+            if isinstance(decision, Ask):
+                reactions.absorb(machine, decision, await self._answer(decision))
+            elif status.pending_hook:
+                self.change.hooks.append(status.pending_hook.name.value)
+                machine.pass_hook()
+            elif status.work is None:
+                break
+            else:
+                status.work.not_before = None
+        self.change.effect = self._effect()
+        if self.change.effect is Effect.FAIL and status.result:
+            self.change.reason = status.result.message
+
+    def _identify(self, incarnation: int) -> Identity:
+        target = self._resource.spec.definition
+        kind = self._kinds(target.type)
+        return kind.identify(self._resource, target, self._payload.properties, incarnation)
+
+    async def call(self, instance: Instance, *, target: bool) -> Call:
+        definition = self._resource.spec.definition if target else instance.latest
+        payload = self._payload if target else await stored_payload(self._host, definition)
+        now = self._sheet.now
+        payload = payload or Payload({})
+        return Call(self._host, self._resource, instance, definition, payload, now, started=now)
+
+    async def _answer(self, ask: Ask) -> Outcome:
+        outcome: Outcome
+        try:
+            outcome = await self._ask(ask)
+        except UNANSWERED as error:
+            outcome = self._assume(ask, explain(error))
+        except (ApiError, TemplateError) as error:
+            outcome = Failed(str(error))
+        if isinstance(outcome, Waiting | Failed) and outcome.learned.applied:
+            outcome = Done(outcome.learned)  # It was accepted; only an apply shows if it works.
+        elif isinstance(outcome, Waiting):
+            outcome = self._assume(ask, outcome.reason)
+        if isinstance(outcome, Done):
+            self._done.append(ask)
+        elif isinstance(outcome, Replace | Observed) and outcome.reason:
+            self.change.reason = outcome.reason
+        return replace(outcome, untouched=True) if isinstance(outcome, Failed) else outcome
+
+    async def _ask(self, ask: Ask) -> Outcome:
+        instance = ask.instance
+        if instance.traits.composite and ask.do in (Do.CREATE, Do.UPDATE, Do.DELETE):
+            return await self._descend(ask)
+        call = await self.call(instance, target=ask.do in (Do.CREATE, Do.UPDATE, Do.PREVIEW))
+        kind = self._kinds(call.definition.type)
+        # Only objects act through the API server, where a dry run makes their writes harmless.
+        if isinstance(kind, KubernetesObject):
+            if ask.do is Do.CREATE:
+                return await kind.create(call)
+            if ask.do is Do.UPDATE:
+                return await kind.update(call)
+            if ask.do is Do.DELETE and not ask.release:
+                return await kind.delete(call)
+        if ask.do is Do.OBSERVE:
+            if instance.latest.secret and not call.properties:
+                raise Unreadable("its state Secret cannot be read")
+            return await kind.observe(call)
+        return await kind.preview(call) if ask.do in (Do.UPDATE, Do.PREVIEW) else Done()
+
+    def _assume(self, ask: Ask, why: str) -> Outcome:
+        if ask.do is Do.OBSERVE:
+            self.change.doubt(f"not observed: {why}")
+            return Observed(Health.DRIFTED)
+        if ask.do is Do.CREATE:
+            self.change.notes.append(f"not checked by the API server: {why}")
+            return Done(Learned(physical_id=ask.instance.data.get("name")))
+        if ask.do is Do.DELETE:
+            self.change.doubt(f"not checked: {why}")
+        else:
+            self.change.doubt(f"not checked, so it may be replaced instead: {why}")
+        return Done()
+
+    def _effect(self) -> Effect:
+        status, before = self._sheet.status, self._resource.status.current
+        if status.result and status.result.outcome is Progress.FAILED:
+            return Effect.FAIL
+        done = {ask.do: ask for ask in self._done}
+        if self._resource.spec.order.verb is not Verb.APPLY:
+            return self._removal(done.get(Do.DELETE))
+        current = status.current
+        if before and current and before.incarnation != current.incarnation:
+            return Effect.REPLACE
+        if Do.CREATE in done or before is None:
+            return Effect.ADOPT if self.write and self.write.before else Effect.CREATE
+        return Effect.UPDATE if Do.UPDATE in done else Effect.NONE
+
+    def _removal(self, ask: Ask | None) -> Effect:
+        if ask is None:
+            return Effect.NONE
+        if ask.release or ask.instance.latest.external_id is not None:
+            return Effect.RELEASE
+        is_object = isinstance(self._kinds(ask.instance.latest.type), KubernetesObject)
+        if is_object and self.write is None and self.change.certain:
+            self.change.reason = "its object is gone, or has passed to another resource"
+            return Effect.RELEASE
+        return Effect.DELETE
+
+    def compare(self, earlier: Json | None, properties: Json, *, exact: bool) -> None:
+        """Fill in the differences. `exact` says that the dry run saw the real values."""
+        change, write = self.change, self.write
+        if exact and write and write.before and write.after and change.effect is not Effect.REPLACE:
+            change.differences = differences.between_objects(write.before, write.after)
+        elif earlier is not None and change.effect is not Effect.CREATE:
+            change.differences = differences.between(earlier, properties)
+        if change.effect is Effect.REPLACE and not change.reason:
+            moved = [each.path for each in change.differences if each.path in _IDENTITY]
+            if names.MARK_UNHEALTHY in self._resource.annotations:
+                change.reason = "it is marked unhealthy"
+            elif moved:
+                change.reason = f"{', '.join(moved)} changed"
+            else:
+                change.reason = "its type or name changed, or it returns to a predecessor"
+        if change.effect is Effect.REPLACE:
+            change.differences = list(differences.blamed(change.differences, change.reason))

@@ -1,0 +1,98 @@
+"""A plan in words: lines made of pieces of text, each with the name of a style."""
+
+import difflib
+import itertools
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from hearth.api import names
+from hearth.preview.model import Change, Difference, Effect, Plan
+from hearth.preview.unknowns import spelled_out
+from hearth.template import UNKNOWN
+
+Line = list[tuple[str, str]]
+
+_LOOKS = {
+    Effect.CREATE: ("+", "green", "to create"),
+    Effect.ADOPT: ("<", "cyan", "to adopt"),
+    Effect.UPDATE: ("~", "yellow", "to update"),
+    Effect.REPLACE: ("±", "bold magenta", "to replace"),
+    Effect.DELETE: ("-", "red", "to delete"),
+    Effect.RELEASE: (">", "cyan", "to release"),
+    Effect.FAIL: ("!", "bold red", "would fail"),
+    Effect.UNKNOWN: ("?", "yellow", "unknown"),
+    Effect.NONE: (" ", "dim", "unchanged"),
+}
+_MOST_FIELDS = 25
+_MOST_TEXT_LINES = 30
+_LONGEST_VALUE = 120
+
+
+def lines(plan: Plan) -> Iterator[Line]:
+    yield [(f"Stack {plan.namespace}/{plan.stack}{'' if plan.exists else ' (new)'}", "bold")]
+    if plan.changes:
+        yield []
+    for change in plan.changes:
+        yield from _change(change)
+    for title, differences in (("Settings", plan.settings), ("Outputs", plan.outputs)):
+        if differences:
+            yield from ([], [(title, "bold")])
+            for each in differences:
+                yield from _difference(each, "    ")
+    if plan.notes:
+        yield []
+    for note in plan.notes:
+        yield [(f"Note: {note}", "yellow")]
+    yield []
+    counts = ", ".join(f"{count} {_LOOKS[effect][2]}" for effect, count in plan.counts().items())
+    yield [(f"Plan: {counts or 'no resources'}." if plan.has_changes else "No changes.", "bold")]
+
+
+def _change(change: Change) -> Iterator[Line]:
+    sign, style, _ = _LOOKS[change.effect]
+    sure = change.certain or change.effect in (Effect.UNKNOWN, Effect.CREATE)
+    verb = change.effect.value if sure else f"may {change.effect.value}"
+    what = change.subject or change.type
+    yield [(f"{sign} {verb} ", style), (change.resource, "bold"), (f" ({what})", "dim")]
+    explained = any(each.forces_replacement for each in change.differences)
+    for line in [] if explained else change.reason.splitlines():
+        yield [(f"    {line}", style)]
+    differences = sorted(change.differences, key=lambda each: not each.forces_replacement)
+    for each in differences[:_MOST_FIELDS]:
+        yield from _difference(each, "    ")
+    if (more := len(differences) - _MOST_FIELDS) > 0:
+        yield [(f"    and {more} more fields; -o json has them all", "dim")]
+    if change.hooks:
+        yield [(f"    waits at hooks: {', '.join(change.hooks)}", "cyan")]
+    for note in change.notes:
+        yield [(f"    {note}", "dim")]
+
+
+def _difference(each: Difference, indent: str) -> Iterator[Line]:
+    blame = [("  (forces replacement)", "bold magenta")] if each.forces_replacement else []
+    before, after = each.before, each.after
+    if (
+        isinstance(before, str)
+        and isinstance(after, str)
+        and "\n" in before.strip() + after.strip()
+    ):
+        yield [(f"{indent}{each.path}:", ""), *blame]
+        changed = list(difflib.unified_diff(before.split("\n"), after.split("\n"), n=1))[3:]
+        for line in itertools.islice(changed, _MOST_TEXT_LINES):
+            style = {"+": "green", "-": "red"}.get(line[0], "dim")
+            yield [(f"{indent}  {'...' if line[0] == '@' else line}", style)]
+        if len(changed) > _MOST_TEXT_LINES:
+            yield [(f"{indent}  and more; -o json has it all", "dim")]
+        return
+    values = [(_shown(before), "red"), (" -> ", ""), (_shown(after), "green")]
+    yield [(f"{indent}{each.path}: ", ""), *values, *blame]
+
+
+def _shown(value: Any) -> str:
+    if value is None:
+        return "(none)"
+    if value is UNKNOWN or value == names.MASK:
+        return str(value)
+    text = json.dumps(spelled_out(value), ensure_ascii=False)
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."

@@ -1,0 +1,342 @@
+"""A whole traversal on dry runs: the forward pass through every nested stack, then the cleanup."""
+
+import graphlib
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hearth.api import names
+from hearth.api.base import Json, Metadata
+from hearth.api.orders import NESTED_TYPE, Mandate, Order, Verb
+from hearth.api.resource import Instance, ResourceSpec, StackResource
+from hearth.controllers.forward import policy_of
+from hearth.engine import dispatch, graphs, hooks
+from hearth.engine.machine import Ask
+from hearth.engine.outcomes import Done, Learned, Outcome
+from hearth.engine.walk import Walk
+from hearth.preview import unknowns
+from hearth.preview.differences import Mask
+from hearth.preview.dryrun import DryHost
+from hearth.preview.facts import Facts, attributes_after
+from hearth.preview.model import Change, Effect, Plan
+from hearth.preview.nesting import compile_members
+from hearth.preview.rehearsal import UNANSWERED, Descend, Rehearsal, explain, stored_payload
+from hearth.resources import payloads
+from hearth.resources.catalog import Catalog
+from hearth.resources.payloads import Payload
+from hearth.resources.protocol import Call, Gone
+from hearth.template import (
+    UNKNOWN,
+    Attributes,
+    Inputs,
+    Node,
+    Output,
+    Resolved,
+    Template,
+    TemplateError,
+    has_unknown,
+    settle_group,
+)
+from hearth.template.builtin import OBJECT
+
+_DEPENDS = "rests on values that are known only after apply"
+
+
+@dataclass
+class _Level:
+    """One stack, the root or a nested one, during its forward pass."""
+
+    name: str
+    template: Template
+    mandate: Mandate
+    facts: Facts = field(default_factory=Facts)
+    read: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Traversal:
+    host: DryHost
+    catalog: Catalog
+    inputs: Inputs
+    mandate: Mandate
+    salt: str | None
+    """None if the user may not read it: then sensitive definitions cannot be compared."""
+    plan: Plan
+    _after: dict[str, StackResource] = field(default_factory=dict)
+
+    async def run(self, template: Template) -> dict[str, Output]:
+        outputs = await self._forward(_Level(self.host.root.name, template, self.mandate))
+        for stack, wanted in reversed(list(self.host.wanted.items())):
+            await self._clean(stack, wanted, self.mandate)
+        return outputs
+
+    async def _forward(self, level: _Level) -> dict[str, Output]:
+        template, nodes = level.template, level.template.nodes
+        self.host.wanted[level.name] = set(nodes)
+        level.read = set(template.output_reads).union(*(node.reads for node in nodes.values()))
+        graph = {name: sorted(node.requires) for name, node in nodes.items()}
+        for name in graphlib.TopologicalSorter(graph).static_order():
+            full_name = names.resource_name(level.name, name)
+            # Entered first, so that a nested stack comes before its members.
+            change = self.plan.resources[full_name] = Change(full_name, nodes[name].type)
+            try:
+                await self._visit(level, nodes[name], change)
+            except TemplateError as error:
+                change.effect, change.reason = Effect.FAIL, str(error)
+        return template.outputs(level.facts)
+
+    async def _visit(self, level: _Level, node: Node, change: Change) -> None:
+        resource = self.host.follow_resource(change.resource)
+        current = resource.status.current if resource else None
+        resolved = level.template.resolve(node.name, level.facts)
+        change.nested = node.nested
+        is_open = has_unknown([resolved.properties, resolved.external_id])
+        if is_open and _shapeless(node, resolved):
+            change.effect = Effect.UNKNOWN if current else Effect.CREATE
+            change.doubt("what it is to be is known only after apply")
+            return
+        if resolved.sensitive and self.salt is None and current and not node.nested:
+            self._without_salt(level, node, current, change)
+            return
+        stored = await stored_payload(self.host, current.latest) if current else None
+        earlier = stored.properties if stored else None
+        restore = self.host.cluster.checkpoint() if is_open else lambda: None
+        for probing in (True, False):
+            restore()
+            filled = unknowns.filled(resolved.properties, earlier, probing=probing)
+            staged, payload = self._stage(level, node, replace(resolved, properties=filled))
+            if resource and not is_open and self._passed_by(resource, staged):
+                await self._stay(level, resource, payload, change)
+                return
+            descend = self._members(level, node, resolved.properties, staged, change)
+            rehearsal = Rehearsal(self.host, self.catalog.__getitem__, staged, payload, descend)
+            await rehearsal.run()
+            # A field may refuse the stand-in and yet take the real value.
+            if not is_open or node.nested or rehearsal.change.effect is not Effect.FAIL:
+                break
+        if not node.nested:
+            rehearsal.compare(earlier, resolved.properties, exact=not is_open)
+        _absorb(change, rehearsal.change)
+        self._after[change.resource] = rehearsal.result
+        if is_open and not node.nested:
+            _allow_for_unknowns(change, exists=current is not None)
+        if instance := rehearsal.result.status.current:
+            change.subject = _subject(instance, resolved.properties, self.host.root.namespace)
+        if instance and change.effect is not Effect.FAIL:
+            if instance.physical_id and not has_unknown(_name_in(resolved.properties)):
+                level.facts.references[node.name] = instance.physical_id
+            if not is_open and not node.nested:
+                await self._read(level, await rehearsal.call(instance, target=True), change)
+        if resolved.sensitive or _is_sensitive(current) or _is_secret(resolved.properties):
+            secrets = resolved.secrets.union(stored.secrets if stored else ())
+            _conceal(change, Mask.of(secrets, resolved.properties, earlier or {}))
+
+    def _without_salt(self, level: _Level, node: Node, current: Instance, change: Change) -> None:
+        change.effect = Effect.UNKNOWN
+        change.doubt("it holds sensitive values, and you may not read those that are stored")
+        level.facts.references[node.name] = current.physical_id or UNKNOWN
+
+    def _stage(
+        self, level: _Level, node: Node, resolved: Resolved
+    ) -> tuple[StackResource, Payload]:
+        """The StackResource as the Stack would write it."""
+        name = names.resource_name(level.name, node.name)
+        resource = self.host.follow_resource(name)
+        kind = NESTED_TYPE if node.nested else node.type
+        definition, payload = payloads.define(self.host.root.name, kind, resolved, self.salt or "")
+        order = self._order(Verb.APPLY, name, node.name, resource, level.mandate)
+        order.revisit = level.mandate.renew or (resource is not None and self._asked_for(resource))
+        spec = ResourceSpec(
+            resource=node.name,
+            type=node.type,
+            definition=definition,
+            policy=policy_of(node, resolved),
+            requires=sorted(node.requires),
+            order=order,
+        )
+        if resource:
+            return resource.model_copy(update={"spec": spec}), payload
+        metadata = Metadata(name=name, namespace=self.host.root.namespace)
+        return StackResource(metadata=metadata, spec=spec), payload
+
+    def _order(
+        self, verb: Verb, name: str, short: str, resource: StackResource | None, mandate: Mandate
+    ) -> Order:
+        host, root = self.host, self.host.root
+        above = filter(None, (host.stacks.get(root.namespace, n) for n in names.ancestors_of(name)))
+        flags = {each.name: each.annotations for each in (*above, root)}
+        return Order(
+            serial=resource.spec.order.serial + 1 if resource else 1,
+            verb=verb,
+            traversal=mandate,
+            stack_uid=root.metadata.uid,
+            hooks=hooks.breakpoints(name, short, resource.annotations if resource else {}, flags),
+        )
+
+    def _asked_for(self, resource: StackResource) -> bool:
+        below = self.host.resources.below(resource.namespace, resource.name)
+        return dispatch.flagged(resource) or any(
+            dispatch.flagged(each) or not dispatch.at_ease(each) for each in below
+        )
+
+    def _passed_by(self, resource: StackResource, staged: StackResource) -> bool:
+        spec = staged.spec
+        return not spec.order.revisit and dispatch.unchanged(
+            resource, spec.definition, spec.policy, spec.requires
+        )
+
+    async def _stay(
+        self, level: _Level, resource: StackResource, payload: Payload, change: Change
+    ) -> None:
+        instance = resource.status.current
+        assert instance is not None
+        level.facts.references[resource.spec.resource] = resource.status.physical_id
+        for each in self.host.resources.below(resource.namespace, resource.name):
+            nested = each.spec.definition.type == NESTED_TYPE
+            self.plan.resources[each.name] = Change(each.name, each.spec.type, nested=nested)
+        await self._read(
+            level, Call(self.host, resource, instance, instance.latest, payload, 0), change
+        )
+
+    async def _read(self, level: _Level, call: Call, change: Change) -> None:
+        name = call.resource.spec.resource
+        if name not in level.read:
+            return
+        try:
+            kind = self.catalog[call.definition.type]
+            level.facts.known[name] = await attributes_after(kind, call, change)
+        except (*UNANSWERED, Gone) as error:
+            if change.effect is Effect.NONE:
+                note = f"The attributes of {change.resource} count as unknown: {explain(error)}."
+                self.plan.notes.append(note)
+
+    def _members(
+        self, level: _Level, node: Node, description: Json, staged: StackResource, change: Change
+    ) -> Descend:
+        async def descend(ask: Ask) -> Outcome:
+            if ask.instance.latest.type != staged.spec.definition.type:
+                return await self._remove_members(staged, ask)
+            members = self.host.resources.children(staged.namespace, staged.name)
+            references = {each.spec.resource: each.status.physical_id for each in members}
+            state = ask.instance.data.get("state")
+            settled = settle_group(description, state, member_references=references)[0]
+            template = compile_members(settled, staged.name, self.inputs, self.catalog.schemas)
+            if template is None:
+                change.doubt("its members are known only after apply")
+            else:
+                renew = level.mandate.renew or names.MARK_UNHEALTHY in staged.annotations
+                mandate = level.mandate.model_copy(update={"renew": renew})
+                outputs = await self._forward(_Level(staged.name, template, mandate))
+                level.facts.known[node.name] = Attributes(
+                    {name: each.value for name, each in outputs.items()},
+                    frozenset(name for name, each in outputs.items() if each.sensitive),
+                )
+                blind = staged.spec.definition.sensitive and self.salt is None
+                if ask.instance.completed and (blind or has_unknown(description)):
+                    change.certain = False
+            return Done(Learned(physical_id=staged.name))
+
+        return descend
+
+    async def _remove_members(self, resource: StackResource, ask: Ask) -> Outcome:
+        mandate = self.mandate.model_copy(update={"abandon": ask.release})
+        await self._clean(resource.name, set(), mandate)
+        return Done()
+
+    async def _clean(self, stack: str, wanted: set[str], mandate: Mandate) -> None:
+        stored = self.host.resources.children(self.host.root.namespace, stack)
+        resources = {each.spec.resource: self._after.get(each.name, each) for each in stored}
+        walk = Walk(graphs.cleanup_graph(resources.values(), wanted))
+        while walk.ready:
+            chore = walk.ready.popleft()
+            await self._remove(resources[chore.resource], chore.incarnation, mandate)
+            walk.finish(chore)
+
+    async def _remove(
+        self, resource: StackResource, incarnation: int | None, mandate: Mandate
+    ) -> None:
+        spec, verb = resource.spec, Verb.DELETE if incarnation is None else Verb.CLEAN
+        order = self._order(verb, resource.name, spec.resource, resource, mandate)
+        order.incarnations = [] if incarnation is None else [incarnation]
+        staged = resource.model_copy(update={"spec": spec.model_copy(update={"order": order})})
+        change = self.plan.resources.setdefault(resource.name, Change(resource.name, spec.type))
+        change.nested = spec.definition.type == NESTED_TYPE
+        rehearsal = Rehearsal(
+            self.host,
+            self.catalog.__getitem__,
+            staged,
+            Payload({}),
+            lambda ask: self._remove_members(staged, ask),
+        )
+        await rehearsal.run()
+        found = rehearsal.change
+        if incarnation is None:
+            _absorb(change, found)
+            if current := resource.status.current:
+                hidden = current.latest.sensitive
+                change.subject = "" if hidden else _subject(current, {}, resource.namespace)
+            return
+        change.hooks += found.hooks
+        if change.effect is Effect.NONE and found.effect is not Effect.NONE:
+            change.effect, change.reason = found.effect, "only a predecessor that was left over"
+        elif found.effect is Effect.RELEASE and not found.reason:
+            change.notes.append("its predecessor is kept, and leaves the stack")
+
+
+def _absorb(change: Change, found: Change) -> None:
+    change.effect, change.reason, change.differences = found.effect, found.reason, found.differences
+    change.hooks += found.hooks
+    change.notes += found.notes
+    change.certain &= found.certain
+
+
+def _name_in(properties: Json) -> Any:
+    metadata = properties.get("metadata")
+    return metadata.get("name") if isinstance(metadata, dict) else None
+
+
+def _shapeless(node: Node, resolved: Resolved) -> bool:
+    """Whether too little is known of it for a stand-in to be of any use."""
+    properties = resolved.properties
+    parts = [resolved.external_id]
+    if node.type == OBJECT:
+        parts += [properties.get(key) for key in ("apiVersion", "kind", "metadata")]
+    return properties == {"properties": UNKNOWN} or any(each is UNKNOWN for each in parts)
+
+
+def _allow_for_unknowns(change: Change, *, exists: bool) -> None:
+    if not exists and change.effect is not Effect.FAIL:
+        return
+    if change.effect is Effect.FAIL:
+        # Without the real values, a refusal proves nothing.
+        change.doubt(f"this check lacked values that are known only after apply: {change.reason}")
+        change.effect, change.reason = Effect.UNKNOWN if exists else Effect.CREATE, ""
+        return
+    if change.effect is Effect.NONE:
+        change.effect = Effect.UPDATE
+    replaced = change.effect is Effect.REPLACE
+    causes = [each for each in change.differences if each.forces_replacement or not replaced]
+    if causes and all(has_unknown(each.after) for each in causes):
+        change.doubt(_DEPENDS)
+
+
+def _subject(instance: Instance, properties: Json, namespace: str) -> str:
+    if instance.latest.type != OBJECT:
+        return ""
+    data = instance.data
+    name = repr(UNKNOWN) if has_unknown(_name_in(properties)) else data["name"]
+    elsewhere = "" if data["namespace"] == namespace else f"{data['namespace']}/"
+    return f"{data['kind']} {elsewhere}{name}"
+
+
+def _is_sensitive(instance: Instance | None) -> bool:
+    return instance is not None and instance.latest.sensitive
+
+
+def _is_secret(properties: Json) -> bool:
+    return properties.get("kind") == "Secret"
+
+
+def _conceal(change: Change, mask: Mask) -> None:
+    change.subject, change.reason = mask.text(change.subject), mask.text(change.reason)
+    change.notes = [mask.text(each) for each in change.notes]
+    change.differences = [mask.difference(each) for each in change.differences]

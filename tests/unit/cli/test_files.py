@@ -1,0 +1,168 @@
+"""`hearth validate`, `graph -f` and `types`, and files as people save them."""
+
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from hearth.cli import loading
+from hearth.cli.main import COMMANDS, LazyGroup
+
+TEMPLATE = """\
+heat_template_version: 2021-04-16
+parameters:
+  city: {type: string, default: Zürich}
+  size: {type: number}
+resources:
+  first: &first
+    type: OS::Heat::Value
+    properties: {value: {get_param: city}}
+  second:
+    <<: *first
+    depends_on: first
+"""
+STACK = "apiVersion: hearth.dev/v1alpha1\nkind: Stack\nmetadata: {name: app}\nspec:\n"
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
+
+
+def hearth(name, *arguments):
+    assert name in COMMANDS
+    command = LazyGroup().get_command(None, name)
+    return CliRunner().invoke(command, arguments, catch_exceptions=False)
+
+
+def save(name, content):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return name
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEMPLATE.encode("utf-8-sig"),
+        TEMPLATE.encode("utf-16"),
+        TEMPLATE.encode("utf-16-be"),
+        TEMPLATE.replace("\n", "\r\n"),
+    ],
+    ids=["bom", "utf-16", "utf-16-be", "crlf"],
+)
+def test_how_a_file_was_saved_does_not_change_the_stack(content):
+    assert loading.load(save("app.yaml", content)).manifest["spec"] == {"template": TEMPLATE}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"---\n# nothing\n---\n{TEMPLATE}---\n",
+        json.dumps(yaml.safe_load(TEMPLATE), default=str, indent="\t"),
+    ],
+    ids=["empty documents", "json"],
+)
+def test_other_spellings_are_valid(content):
+    assert (
+        hearth("validate", save("app.yaml", content)).output == "app.yaml is valid: 2 resources\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (
+            TEMPLATE + "  first: {}\n",
+            "app.yaml:12: resources.first: duplicate key, first on line 6",
+        ),
+        (TEMPLATE.replace("  size", "\tsize"), "app.yaml:4: a tab is used for indentation"),
+        (TEMPLATE.encode("latin-1"), "app.yaml:3: the file is not UTF-8"),
+        ("", "app.yaml: the file is empty"),
+        ("apiVersion: v1\nkind: Pod\n", "`hearth import`"),
+        (STACK + "  timeout: 5m\n", "spec.template: is missing"),
+        (STACK + "  filesFrom: [files]\n", "app.yaml:5: spec.filesFrom[0]: must be a mapping"),
+        (TEMPLATE + "  dns: {type: Acme::Record}\n", "app.yaml:12: resources.dns.type"),
+    ],
+)
+def test_a_bad_file_gets_a_message_with_its_place(content, message):
+    result = hearth("validate", save("app.yaml", content))
+    assert result.exit_code == 1
+    assert message in result.stderr
+
+
+def test_every_error_is_reported_at_the_line_that_the_user_sees():
+    save("lib/part.yaml", TEMPLATE.replace("get_param: city", "get_param: cty"))
+    template = """\
+    heat_template_version: 2021-04-16
+    resources:
+      part: {type: lib/part.yaml, properties: {size: 1}}
+      other: {type: OS::Heat::None, depends_on: prat}
+"""
+    result = hearth("validate", save("app.yaml", f"{STACK}  timout: 5m\n  template: |\n{template}"))
+    found = [(line.split(": ")[0], line.split("; ")[-1]) for line in result.stderr.splitlines()]
+    assert found[:3] == [
+        ("app.yaml:5", 'did you mean "timeout"?'),
+        ("app.yaml:10", 'did you mean "part"?'),
+        ("lib/part.yaml:8", 'did you mean "city"?'),
+    ]
+
+
+def test_a_type_that_a_cluster_may_have_can_be_let_pass():
+    save("app.yaml", TEMPLATE + "  dns: {type: Acme::Record, properties: {zone: a}}\n")
+    result = hearth("validate", "app.yaml", "--remote-types")
+    assert (result.exit_code, result.stderr.split(": ")[:2]) == (0, ["warning", "app.yaml:12"])
+
+
+def test_files_are_gathered_from_beside_whatever_names_them():
+    save("app.yaml", "heat_template_version: rocky\nresources: {a: {type: My::Part}}\n")
+    save("env/one.yaml", "resource_registry: {My::Part: ../lib/part.yaml}\nparameters: {a: {x: 1}}")
+    save("env/two.yaml", "resource_registry: {My::Other: OS::Heat::None}\nparameters: {a: {y: 2}}")
+    save("lib/part.yaml", "heat_template_version: rocky\noutputs: {a: {value: {get_file: run.sh}}}")
+    save("lib/run.sh", "true\r\n")
+    spec = loading.load("app.yaml", ["env/one.yaml", "env/two.yaml"], ["b=c=d"]).manifest["spec"]
+    assert (set(spec["files"]), spec["files"]["run.sh"]) == (
+        {"../lib/part.yaml", "run.sh"},
+        "true\n",
+    )
+    assert len(spec["environment"]["resource_registry"]) == 2
+    assert (spec["environment"]["parameters"], spec["parameters"]) == (
+        {"a": {"y": 2}},
+        {"b": "c=d"},
+    )
+
+
+def test_a_local_file_never_stands_in_for_one_from_a_secret():
+    save("tls.key", "private")
+    template = "{heat_template_version: rocky, outputs: {a: {value: {get_file: tls.key}}}}"
+    save("app.yaml", f"{STACK}  filesFrom: [secretRef: {{name: tls}}]\n  template: {template}\n")
+    assert "files" not in loading.load("app.yaml").manifest["spec"]
+    assert hearth("validate", "app.yaml").exit_code == 0
+
+
+def test_names_stay_text_in_every_diagram():
+    name = '"]; <script>&'
+    resources = {
+        name: {"type": "OS::Heat::None"},
+        "b": {"type": "OS::Heat::None", "depends_on": name},
+    }
+    save("app.json", json.dumps({"heat_template_version": "rocky", "resources": resources}))
+    drawn = {form: hearth("graph", "-f", "app.json", "-o", form).stdout for form in ("svg", "dot")}
+    texts = ElementTree.fromstring(drawn["svg"]).findall(".//{*}text")
+    assert name in [each.text for each in texts]
+    assert r'n_0 [label="\"]; <script>&amp;\nOS::Heat::None"' in drawn["dot"]
+    assert "n_0 -> n_1;" in drawn["dot"]
+    assert '["#34;#93;#59; #60;script#62;#38;<br/>' in hearth("graph", "-f", "app.json").stdout
+
+
+def test_types_are_described_without_a_cluster():
+    result = hearth("types")
+    assert (result.exit_code, result.stderr.split(":")[0]) == (0, "Only built-in types are known")
+    assert "OS::Heat::ResourceGroup" in result.stdout
+    described = json.loads(hearth("types", "OS::Heat::RandomString", "-o", "json").stdout)
+    assert described["properties"]["length"]["default"] == 32
+    assert 'did you mean "OS::Heat::Value"?' in hearth("types", "value", "--built-in").stderr

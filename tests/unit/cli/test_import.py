@@ -1,0 +1,109 @@
+"""What `hearth import` makes of manifests."""
+
+import json
+
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from hearth.cli.importing import command
+from hearth.preview.inputs import Sources
+from hearth.template import compile_template
+from hearth.template.expressions import NoFacts
+from tests.support.manifests import claim, config_map, deployment, job, secret
+
+RBAC = "rbac.authorization.k8s.io/v1"
+
+
+def run(documents, *arguments):
+    text = json.dumps({"apiVersion": "v1", "kind": "List", "items": documents}, indent=1)
+    arguments = [*(arguments or ["-"]), "--name", "app"]
+    return CliRunner().invoke(command, arguments, input=text, catch_exceptions=False)
+
+
+def compiled(documents, *arguments):
+    *sources, stack = yaml.safe_load_all(run(documents, *arguments).stdout)
+    return compile_template(Sources.among(stack["spec"], sources).inputs("app", "default", "app"))
+
+
+def manifest(api_version, kind, name, **body):
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **body}
+
+
+def test_order_is_inferred():
+    web = deployment(name="web", config="settings", secret="login", claim="data")["properties"]
+    web["spec"]["template"]["spec"]["serviceAccountName"] = "web"
+    crd = {"group": "acme.example", "names": {"kind": "Widget"}}
+    subjects = [{"kind": "ServiceAccount", "name": "web"}]
+    inside = [
+        manifest("acme.example/v1", "Widget", "one"),
+        web,
+        manifest(
+            RBAC, "RoleBinding", "web", roleRef={"kind": "Role", "name": "web"}, subjects=subjects
+        ),
+        manifest(RBAC, "Role", "web", rules=[{"apiGroups": ["acme.example"]}]),
+        manifest("v1", "ServiceAccount", "web"),
+        *(
+            e["properties"]
+            for e in (config_map(name="settings"), secret(name="login"), claim(name="data"))
+        ),
+    ]
+    for each in inside:
+        each["metadata"]["namespace"] = "shop"
+    definition = manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "w", spec=crd)
+    nodes = compiled([*inside, manifest("v1", "Namespace", "shop"), definition]).nodes
+    assert nodes["widget-one"].requires == {"customresourcedefinition-w", "deployment-web"}
+    assert nodes["deployment-web"].requires == {
+        *("configmap-settings", "secret-login", "persistentvolumeclaim-data", "rolebinding-web")
+    }
+    assert nodes["rolebinding-web"].requires == {"role-web", "serviceaccount-web"}
+    assert nodes["role-web"].requires == {"namespace-shop"}
+
+
+def test_keys_that_look_like_functions_stay_data():
+    rule = manifest("acme.example/v1", "Rule", "one", spec={"if": {"literal": [{"repeat": 2}]}})
+    login = secret({"filter": "private"}, name="login")["properties"]
+    template = compiled([rule, login])
+    assert template.resolve("rule-one", NoFacts()).properties == rule
+    assert template.resolve("secret-login", NoFacts()).properties == login
+
+
+def test_helm_hooks_are_ordered_or_left_out():
+    def hook(name):
+        return job(name=name, metadata={"annotations": {"helm.sh/hook": name}})["properties"]
+
+    hooks = map(hook, ("pre-install", "post-install", "pre-delete", "test"))
+    nodes = compiled([*hooks, deployment(name="web")["properties"]]).nodes
+    assert {name: set(node.requires) for name, node in nodes.items()} == {
+        "job-pre-install": set(),
+        "deployment-web": {"job-pre-install"},
+        "job-post-install": {"deployment-web"},
+    }
+
+
+def test_folders_are_read_to_any_depth(tmp_path):
+    for name, encoding in (
+        ("a/b/one.yml", "utf-16"),
+        ("two.json", "utf-8-sig"),
+        (".git/x.yaml", "utf-8"),
+    ):
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(manifest("v1", "ConfigMap", path.stem)), encoding)
+    assert set(compiled([], str(tmp_path)).nodes) == {"configmap-one", "configmap-two"}
+
+
+@pytest.mark.parametrize(
+    ("documents", "message"),
+    [
+        ([], "there is no manifest to import"),
+        ([{"apiVersion": "v1", "kind": "Pod"}], "<stdin>:5: metadata.name: is missing"),
+        ([manifest("v1", "Pod", "a"), manifest("v1", "Pod", "a", spec={})], "is also in <stdin>:5"),
+        ([manifest("v1", "Secret", "a", data={"key": "plain!"})], "has no base64 in data.key"),
+        ([manifest("v1", "ConfigMap", "a", data={"a": "x" * 2**20})], "may take 1 MiB"),
+    ],
+    ids=["empty", "nameless", "twice", "base64", "large"],
+)
+def test_what_cannot_be_imported_is_named(documents, message):
+    result = run(documents)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert message in result.stderr
