@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import functools
 import json
+import os
+import re
 import shlex
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -95,6 +97,16 @@ class Connection:
     def within(self, namespace: str) -> Connection:
         return Connection(namespace, self.context, self.kubeconfig)
 
+    def _why_no_cluster(self, error: Exception) -> str:
+        """The loader calls every mistake an invalid file, even a file that is not there."""
+        paths = self.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
+        if not any(os.path.exists(os.path.expanduser(each)) for each in paths.split(os.pathsep)):
+            advice = "set KUBECONFIG, or start one with `hearth local up`"
+            return f"no cluster is configured, since {paths} does not exist; {advice}."
+        if self.context and f"name {self.context} in" in str(error):
+            return f"there is no context {self.context} in {paths}."
+        return " ".join(str(error).split())
+
     async def within_session(self, work: Callable[[Session], Awaitable[Result]]) -> Result:
         import logging
 
@@ -110,9 +122,7 @@ class Connection:
             found = await credentials.load(self.kubeconfig, self.context)
             transport = HttpTransport(found)
         except credentials.NoCluster as error:
-            advice = "set KUBECONFIG, or start one with `hearth local up`"
-            cause = " ".join(str(error).split()).rstrip(".")
-            raise Failure(f"{cause}; {advice}.", Exit.NO_ACCESS) from error
+            raise Failure(self._why_no_cluster(error), Exit.NO_ACCESS) from error
         except (OSError, ValueError) as error:
             message = f"the certificates in the kubeconfig cannot be used: {error}."
             raise Failure(message, Exit.NO_ACCESS) from error
@@ -130,7 +140,8 @@ class Connection:
         except PassingFault as fault:
             raise Failure(f"cannot use {found.server}: {fault}.", Exit.NO_ACCESS) from fault
         except Refused as error:
-            raise Failure(f"{error.subject} refused: {error.reason}", Exit.REFUSED) from error
+            reason = re.sub(rf"^{re.escape(error.annotation)}=\S+: ", "", error.reason)
+            raise Failure(f"{error.subject} refused: {reason}", Exit.REFUSED) from error
         except (ApiError, ClientError) as error:
             code = Exit.PENDING if isinstance(error, TimeoutError) else Exit.FAILED
             raise Failure(str(error), code) from error
@@ -146,12 +157,14 @@ async def _require_hearth(api: Api, server: str) -> None:
 
     try:
         async with asyncio.timeout(FIRST_ANSWER_TIMEOUT):
-            await api.send("GET", f"/apis/{names.API_VERSION}")
-    except NotFound as error:
-        message = f"Hearth's CRDs are not installed in {server}; install its chart, or apply crds/."
-        raise Failure(message, Exit.NO_ACCESS) from error
+            served = (await api.send("GET", f"/apis/{names.API_VERSION}")).get("resources", [])
+    except NotFound:
+        served = []
     except TimeoutError as error:
         raise Failure(f"the cluster at {server} does not answer.", Exit.NO_ACCESS) from error
+    if not {"stacks", "stackresources"} <= {each["name"] for each in served}:
+        message = f"Hearth's CRDs are not installed in {server}; install its chart, or apply crds/."
+        raise Failure(message, Exit.NO_ACCESS)
 
 
 def connection_options(command: Callable[..., Result]) -> Callable[..., Result]:

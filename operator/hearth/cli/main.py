@@ -75,7 +75,7 @@ def _command_first(arguments: list[str]) -> list[str]:
 class LazyGroup(click.Group):
     def main(self, *arguments: Any, **options: Any) -> Any:
         if os.path.basename(sys.argv[0]) == "kubectl-hearth":
-            options.setdefault("prog_name", "kubectl hearth")
+            options["prog_name"] = "kubectl hearth"
         return super().main(*arguments, **options)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -69,18 +69,20 @@ class Progress:
 
     def _frame(self, family: Family) -> list[Text]:
         width, height = self._console.size
+        suggest = self._session.connection.suggest
         explain = family.stack.status.running or self._ticks >= _TICKS_BEFORE_DOUBT
-        lines = report.frame(family, width, height - 2, explain=explain)
+        lines = report.frame(family, width, height - 2, suggest if explain else None)
         if fault := self._mirror.fault:
             lines.append(text(f"reconnecting: {fault}"[:width], "yellow"))
         return lines
 
     async def _draw(self) -> HookWait:
-        with Live(console=self._console, auto_refresh=False, transient=True) as live:
+        live = Live(console=self._console, auto_refresh=False, transient=True)
+        with prompting.without_echo(), live:
             while not (hook := self._question(family := await self._tick())):
                 live.update(Text("\n").join(self._frame(family)), refresh=True)
         width, height = self._console.size
-        show(self._console, report.frame(family, width, min(height - 4, 12), explain=False))
+        show(self._console, report.frame(family, width, min(height - 4, 12), None))
         return hook
 
     async def _narrate(self) -> HookWait:

@@ -1,9 +1,11 @@
 """Questions at a terminal, asked without stopping the watches."""
 
 import asyncio
+import contextlib
 import os
 import sys
 import termios
+from collections.abc import Iterator
 
 
 def someone_is_there() -> bool:
@@ -12,6 +14,22 @@ def someone_is_there() -> bool:
         return sys.stdout.isatty() and os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
     except (OSError, ValueError, AttributeError):
         return False
+
+
+@contextlib.contextmanager
+def without_echo() -> Iterator[None]:
+    """An echoed Enter moves the cursor, and a live view would then redraw in the wrong place."""
+    if not someone_is_there():
+        yield
+        return
+    descriptor = sys.stdin.fileno()
+    before = termios.tcgetattr(descriptor)
+    quiet = [*before[:3], before[3] & ~termios.ECHO, *before[4:]]
+    termios.tcsetattr(descriptor, termios.TCSANOW, quiet)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(descriptor, termios.TCSANOW, before)
 
 
 def discard_typed_ahead() -> None:

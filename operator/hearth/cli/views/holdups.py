@@ -43,7 +43,7 @@ def _waits(family: Family, traversal: Traversal) -> Iterator[Holdup]:
     for each in status.pending_hooks:
         resource = family.resources.get(each.resource)
         hook = resource.status.pending_hook if resource else None
-        about = f" about {hook.physical_id}" if hook and hook.physical_id else ""
+        about = f", about {hook.physical_id}" if hook and hook.physical_id else ""
         moves: list[Move] = [
             (("approve", each.resource, each.hook), "go on"),
             (("reject", each.resource, each.hook), "stop here"),

@@ -1,5 +1,6 @@
 """The status of a Stack: a headline, the tree, and what holds it up."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 
 from rich.console import Console
@@ -8,6 +9,7 @@ from rich.text import Text
 from hearth.api.base import Json, timestamp
 from hearth.api.stack import Stack
 from hearth.api.states import ConditionType
+from hearth.cli.text import printable
 from hearth.cli.views import tree
 from hearth.cli.views.family import Family
 from hearth.cli.views.holdups import Holdup, holdups
@@ -38,9 +40,9 @@ def holdup_lines(found: Sequence[Holdup], suggest: Suggest, most: int | None) ->
     lines: list[Text] = []
     for each in found[:most]:
         kind = text(each.kind, "red" if each.grave else "yellow")
-        since = f" for {age(each.since)}" if each.since else ""
+        since = f" ({age(each.since)})" if each.since else ""
         lines.append(
-            Text.assemble(text(each.subject, "bold"), " ", kind, since, ": ", text(each.why))
+            Text.assemble(text(each.subject, "bold"), "  ", kind, since, ": ", text(each.why))
         )
         moves = [
             [text(f"  {suggest(*words)}"), text(f"# {effect}", "dim")]
@@ -63,11 +65,22 @@ def report(family: Family, console: Console, suggest: Suggest, *, fold: bool = T
     return [headline(family.stack), *rows, *([Text(), *advice] if advice else [])]
 
 
-def frame(family: Family, width: int, height: int, *, explain: bool = True) -> list[Text]:
-    """The live view. It never outgrows the window, since what scrolls off cannot be redrawn."""
-    found = holdups(family)[: height // 6] if explain else []
-    waits = [text(f"{each.subject}: {each.why}", "dim") for each in found]
-    footer = [Text(), *waits] if waits else []
+def _footer(family: Family, width: int, height: int, suggest: Suggest) -> list[Text]:
+    lines: list[Text] = []
+    for each in holdups(family)[:3]:
+        answers = [f": {suggest(*words)}" for words, _ in each.moves if words[0] == "approve"]
+        why = printable(f"{each.subject}: {each.why}{''.join(answers)}")
+        wrapped = textwrap.wrap(why, width, break_on_hyphens=False, max_lines=3, placeholder="…")
+        lines += [Text(line, "dim") for line in wrapped]
+    return [Text(), *lines][:height] if lines and height > 1 else []
+
+
+def frame(family: Family, width: int, height: int, suggest: Suggest | None) -> list[Text]:
+    """The live view. It never outgrows the window, since what scrolls off cannot be redrawn.
+
+    With `suggest`, it ends with what is being waited for.
+    """
+    footer = _footer(family, width, height // 3, suggest) if suggest else []
     rows = tree.tree_rows(family, width, max(1, height - len(footer) - 2))
     lines = [headline(family.stack), *rows, *footer]
     for line in lines:

@@ -14,6 +14,8 @@ from hearth.cli.views.terminal import aligned, column_widths, state_text, table,
 _LEAST_NAME = 12
 _LEAST_DETAIL = 24
 _LONGEST_OBJECT = 48
+_SAMPLE = 3
+"""How many members of a nested stack a folded tree shows, besides those with news."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ def thing(resource: StackResource) -> str:
 
 
 def detail(resource: StackResource, family: Family) -> str:
+    """What there is to say beside the state, without naming the object once more."""
+    return _news(resource, family).removeprefix(f"{thing(resource).replace('/', ' ')}: ")
+
+
+def _news(resource: StackResource, family: Family) -> str:
     status, child = resource.status, family.nested.get(resource.name)
     if status.pending_hook:
         return f"waits at hook {status.pending_hook.name}"
@@ -93,6 +100,12 @@ def _fold(family: Family, height: int) -> list[_Row]:
     """As many rows as fit, the most urgent first, and then the least deep."""
     top = family.stack.name
     ranked = sorted(_walk(family, top), key=lambda each: (_urgency(each), each.name.count(".")))
+    if len(ranked) > height:
+        nested = (members for stack, members in family.members.items() if stack != top)
+        dull = {
+            each.name for members in nested for each in members[_SAMPLE:] if _urgency(each) == 2
+        }
+        ranked = [each for each in ranked if each.name not in dull]
 
     def keeping(count: int) -> list[_Row]:
         chosen = [each.name for each in ranked[:count]]
