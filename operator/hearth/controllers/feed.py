@@ -47,6 +47,19 @@ class _Backoffs:
             yield 2
 
 
+class _NoDiffs(kopf.DiffBaseStorage):
+    """kopf would copy every object on every event, for a comparison that no handler uses."""
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
+
+    def fetch(self, **_: Any) -> None:
+        return None
+
+    def store(self, **_: Any) -> None:
+        pass
+
+
 class Feed:
     def __init__(
         self,
@@ -106,6 +119,7 @@ class Feed:
         settings = kopf.OperatorSettings()
         settings.posting.enabled = False
         settings.scanning.disabled = True
+        settings.persistence.diffbase_storage = _NoDiffs()
         settings.watching.inactivity_timeout = self._watch_silence
         settings.watching.connect_timeout = 10
         settings.watching.chunk_size = 500

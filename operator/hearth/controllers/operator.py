@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 import os
 import re
@@ -199,5 +200,8 @@ async def _persist(step: Callable[[], Awaitable[None]]) -> None:
 
 
 async def run(options: Options) -> None:
+    # The modules and the caches live long, and by default would be scanned again and again.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     await _Process(options, await credentials.load(options.kubeconfig, options.context)).run()
