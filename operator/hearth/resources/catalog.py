@@ -23,6 +23,8 @@ _UNREGISTERED = RemoteType(None)
 
 class Catalog:
     def __init__(self) -> None:
+        self.gateway_url: str | None = None
+        """Where the signal gateway is, if there is one."""
         self.types: dict[str, ResourceType] = {
             NESTED_TYPE: NestedStack(),
             "Kubernetes::Object": KubernetesObject(),
@@ -32,8 +34,8 @@ class Catalog:
             "OS::Heat::RandomString": RandomString(),
             "OS::Heat::Delay": Delay(),
             "OS::Heat::WaitCondition": WaitCondition(),
-            "OS::Heat::WaitConditionHandle": WaitConditionHandle(),
-            "OS::Heat::ScalingPolicy": ScalingPolicy(),
+            "OS::Heat::WaitConditionHandle": WaitConditionHandle(lambda: self.gateway_url),
+            "OS::Heat::ScalingPolicy": ScalingPolicy(lambda: self.gateway_url),
             configs.SOFTWARE_CONFIG: configs.Config(),
             configs.STRUCTURED_CONFIG: configs.Config(),
             configs.CLOUD_CONFIG: configs.Config(),

@@ -13,6 +13,7 @@ import aiohttp
 
 from hearth.api.messages import LARGEST_REPLY, Request
 from hearth.api.resource_type import HttpSpec, TokenReference
+from hearth.kube import fence
 from hearth.kube.api import SECRETS, Api
 from hearth.kube.errors import ApiError, PassingFault
 
@@ -112,6 +113,7 @@ class Courier:
                 if not http.url.startswith("https://"):
                     raise _Unusable("a token is only sent over https")
                 headers["Authorization"] = f"Bearer {await self._bearer(http.token_secret_ref)}"
+            fence.require()
             async with self._connected().post(
                 http.url,
                 data=json.dumps(request.to_json()).encode(),
@@ -126,7 +128,7 @@ class Courier:
                 return Response(response.status, body, response.headers.get("Retry-After", ""))
         except TimeoutError:
             return Undelivered(f"no response within {http.timeout_seconds}s")
-        except (_Unusable, aiohttp.ClientConnectorError) as error:
+        except (_Unusable, PassingFault, aiohttp.ClientConnectorError) as error:
             return Undelivered(str(error))
         except (aiohttp.ClientError, ValueError) as error:
             # The text of these can quote the response, or a credential in the URL.
