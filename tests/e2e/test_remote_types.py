@@ -1,35 +1,21 @@
 """Remote types behave like any other, over both transports, with a provider on the kit."""
 
-import asyncio
 import base64
+import re
 import secrets
 import ssl
 
 import pytest
-from aiohttp import web
 
 from hearth.local.admin import Refused
 from hearth.local.credentials import Credentials
-from hearth.provider import application, serve_annotations
+from hearth.provider import serve_annotations, serve_http
 from tests.support import providers
 from tests.support.providers import RemoteType, Things, answer, standing_request
 from tests.support.updates import created, mark, physical_id, stalled, wait_work
 
 ECHO = {"echo": {"value": {"get_attr": ["thing", "echo"]}}}
 ATTRIBUTES = {"echo": {}, "key": {"sensitive": True}}
-
-
-async def serve_https(things, token, credentials, ports):
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(credentials.certificate("apiserver"), credentials.key("apiserver"))
-    runner = web.AppRunner(application([things], token=token))
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=tls).start()
-    ports.append(runner.addresses[0][1])
-    try:
-        await asyncio.Event().wait()
-    finally:
-        await runner.cleanup()
 
 
 @pytest.fixture
@@ -46,15 +32,17 @@ def credentials(tmp_path):
 
 
 @pytest.fixture
-def https(cluster, things, credentials):
+def https(cluster, things, credentials, caplog):
     """The `http` of a ResourceType, for a provider that demands TLS and a token."""
-    token, ports = secrets.token_hex(16), []
-    name, namespace = cluster.namespace, providers.OPERATOR_NAMESPACE
+    caplog.set_level("INFO", "hearth.provider")
+    token, tls = secrets.token_hex(16), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(credentials.certificate("apiserver"), credentials.key("apiserver"))
+    name, namespace = cluster.namespace, cluster.operator.namespace
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}}
     cluster.apply(secret | {"stringData": {"token": f"{token}\n"}}, namespace=namespace)
-    with providers.running(serve_https(things, token, credentials, ports)):
+    with providers.running(serve_http([things], host="127.0.0.1", port=0, token=token, tls=tls)):
         yield {
-            "url": f"https://127.0.0.1:{cluster.eventually(lambda: ports)[0]}/",
+            "url": cluster.eventually(lambda: re.search(r"ready at (\S+)", caplog.text))[1],
             "caBundle": credentials.authority("apiserver").read_text(),
             "tokenSecretRef": {"name": name},
         }

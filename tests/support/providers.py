@@ -16,7 +16,6 @@ import yaml
 from hearth.provider import Created, Failure, Later, Provider, Replace
 from tests.support.run import ROOT
 
-OPERATOR_NAMESPACE = "default"
 REPLY = "hearth.dev/reply"
 PROPERTIES = {
     "value": {"type": "string", "default": "1"},
