@@ -5,7 +5,7 @@ route:
 receivers:
   - name: hearth
     webhook_configs:
-      - url: https://hearth-gateway.hearth-system.svc:8480/v1/namespaces/default/alertmanager
+      - url: https://hearth-gateway.hearth-system.svc/v1/namespaces/default/alertmanager
         send_resolved: false
         http_config:
           authorization:

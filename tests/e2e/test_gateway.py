@@ -8,6 +8,7 @@ import yaml
 
 from tests.support.programs import EXAMPLES, account, gateway, token_of
 
+MOUNTED = "/var/run/secrets/kubernetes.io/serviceaccount"
 SEND = ["get", "list", "watch", "patch"]
 
 
@@ -113,3 +114,29 @@ def test_each_user_has_a_rate_of_its_own_over_tls(cluster):
         assert post(quiet).status == 404
         assert [post(f"wrong-{n}").status for n in range(3)] == [401, 401, 429]
         assert post(quiet).status == 404
+
+
+def test_a_handle_and_a_policy_tell_their_addresses(cluster, operators, tmp_path):
+    manifest = yaml.safe_load((EXAMPLES / "groups" / "scaling.yaml").read_text())
+    template = manifest["spec"]["template"]
+    template["resources"]["handle"] = {"type": "OS::Heat::WaitConditionHandle"}
+    template["outputs"] |= {
+        "curl": {"value": {"get_attr": ["handle", "curl_cli"]}},
+        "grow": {"value": {"get_attr": ["grow", "signal_url"]}},
+    }
+    token = sender(cluster, "pod", "shards.handle", "shards.grow")
+    (tmp_path / "token").write_text(token)
+    with gateway(cluster) as served:
+        cluster.operator.start("--gateway-url", served.url)
+        stack = cluster.existing_stack("shards").apply(manifest)
+        outputs = stack.wait_state("CREATE_COMPLETE")["outputs"]
+        assert str(outputs.get("grow")).startswith(served.url)
+
+        curl = outputs["curl"].replace(MOUNTED, str(tmp_path))
+        told = cluster.run("sh", "-c", curl + """ --noproxy '*' -d '{"id": "boot"}'""")
+        assert json.loads(told.stdout) == {"result": "taken"}
+        assert "boot" in stack.resource("handle")["status"]["current"]["data"]
+
+        stack.expect_traversal()
+        urllib3.request("POST", outputs["grow"], headers={"Authorization": f"Bearer {token}"})
+        assert stack.wait_state("UPDATE_COMPLETE")["outputs"]["size"] == 2
