@@ -92,7 +92,7 @@ def test_it_is_retried_updated_replaced_and_deleted(cluster, thing, things):
 
     things.requests.clear()
     stack.update({"thing": thing(value=2, zone="b")}).wait_state("UPDATE_COMPLETE")
-    assert things.actions() == [("CREATE", ""), ("DELETE", first)]
+    assert things.actions() == [("CHECK", first), ("CREATE", ""), ("DELETE", first)]
     assert things.requests[-1].properties == {"value": "2"}
 
     stack.delete()
