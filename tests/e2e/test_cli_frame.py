@@ -26,7 +26,7 @@ def edited_kubeconfig(cluster, directory, edit):
     return path
 
 
-@pytest.mark.parametrize("words", [[], ["status"], ["approve"], ["rollback"]])
+@pytest.mark.parametrize("words", [[], ["apply"], ["status"], ["approve"], ["rollback"]])
 def test_help_imports_nothing_heavy(words):
     command = [sys.executable, "-X", "importtime", "-m", "hearth", *words, "--help"]
     ran = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -95,4 +95,9 @@ def test_no_rights_gets_one_sentence(cluster, tmp_path):
 
 def test_no_crds_gets_one_sentence(cluster, own_plane):
     cluster.kubectl("delete", "crd", "stacks.hearth.dev")
-    assert "CRDs are not installed" in sentence(hearth(cluster, "status", "app", code=5))
+
+    def told():
+        return "CRDs are not installed" in sentence(hearth(cluster, "status", "app", code=5))
+
+    cluster.eventually(told)
+    own_plane.up(operator=False)  # Installs them again, which the clean-up relies on.

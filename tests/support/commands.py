@@ -88,7 +88,7 @@ class Terminal:
 
     @property
     def text(self):
-        return _ESCAPE.sub("", self.raw).replace("\r", "")
+        return re.sub(r"\r+\n?", "\n", _ESCAPE.sub("", self.raw))
 
     def _read(self, deadline):
         ready, _, _ = select.select([self._master], [], [], max(0, deadline - time.monotonic()))

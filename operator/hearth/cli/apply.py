@@ -1,23 +1,23 @@
 """`hearth apply`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import click
 
-from hearth.cli import loading
 from hearth.cli.arguments import Patience, wait_options
-from hearth.cli.connection import Connection, Exit, Failure, connection_options, output_option
-
-if TYPE_CHECKING:
-    from hearth.cli.connection import Session
+from hearth.cli.connection import (
+    Connection,
+    Exit,
+    Failure,
+    Session,
+    connection_options,
+    output_option,
+)
+from hearth.cli.file_options import file_options
 
 
 @click.command("apply")
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True))
 @click.option("--filename", "-f", is_flag=True, hidden=True, expose_value=False)  # kubectl's habit.
-@loading.options
+@file_options
 @click.option(
     "--label", "-l", "labels", multiple=True, metavar="KEY=VALUE", help="Label the Stack."
 )
@@ -41,7 +41,7 @@ def command(
     FILE is a Stack manifest or a HOT template; - is standard input. The local files that it refers
     to go along, and other objects in FILE are applied first.
     """
-    from hearth.cli import applying, validate
+    from hearth.cli import applying, checking, loading
 
     if not all("=" in each for each in labels):
         raise click.BadParameter("write each as KEY=VALUE", param_hint="--label")
@@ -56,7 +56,7 @@ def command(
             raise Failure(message, Exit.USAGE)
         connection = connection.within(loaded.namespace)
     if not no_validate:
-        validate.check(loaded)
+        checking.check(loaded)
     if labels:
         metadata = loaded.manifest["metadata"]
         added = dict(each.split("=", 1) for each in labels)

@@ -10,7 +10,7 @@ from hearth.cli.connection import Connection, Session
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
-_PATIENCE = 3.0
+_PATIENCE = 5.0
 _VARIABLE = "_HEARTH_COMPLETE"
 
 
@@ -42,8 +42,6 @@ def for_kubectl(arguments: list[str], root: click.Command) -> None:
 
 def names_of(plural: str, *, nested: bool) -> Completer:
     def complete(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
-        import asyncio
-
         from hearth.api.names import API_VERSION
         from hearth.kube.api import Resource, Selection
 
@@ -56,8 +54,8 @@ def names_of(plural: str, *, nested: bool) -> Completer:
         )
         connection = Connection(namespace, chosen, kubeconfig and os.path.expanduser(kubeconfig))
         try:
-            found = asyncio.run(asyncio.wait_for(connection.within_session(listed), _PATIENCE))
-        except (click.ClickException, TimeoutError):
+            found = connection.run(listed, first_answer=_PATIENCE)
+        except (click.ClickException, click.exceptions.Exit):
             return []
         return [
             each for each in found if each.startswith(incomplete) and (nested or "." not in each)

@@ -77,12 +77,17 @@ class Connection:
     context: str | None = None
     kubeconfig: str | None = None
 
-    def run(self, work: Callable[[Session], Awaitable[Result]]) -> Result:
+    def run(
+        self,
+        work: Callable[[Session], Awaitable[Result]],
+        *,
+        first_answer: float = FIRST_ANSWER_TIMEOUT,
+    ) -> Result:
         """Connect and do `work`. Trouble with the cluster becomes one sentence and an exit code."""
         import asyncio
 
         try:
-            return asyncio.run(self.within_session(work))
+            return asyncio.run(self._run(work, first_answer))
         except KeyboardInterrupt:
             raise click.exceptions.Exit(Exit.INTERRUPTED) from None
 
@@ -107,7 +112,9 @@ class Connection:
             return f"there is no context {self.context} in {paths}."
         return " ".join(str(error).split())
 
-    async def within_session(self, work: Callable[[Session], Awaitable[Result]]) -> Result:
+    async def _run(
+        self, work: Callable[[Session], Awaitable[Result]], first_answer: float
+    ) -> Result:
         import logging
 
         from hearth.client import ClientError, Refused
@@ -128,7 +135,7 @@ class Connection:
             raise Failure(message, Exit.NO_ACCESS) from error
         try:
             api = Api(transport)
-            await _require_hearth(api, found.server)
+            await _require_hearth(api, found.server, first_answer)
             return await work(Session(api, self.namespace or found.namespace, self))
         except Forbidden as error:
             if (right := error.right) is None:
@@ -149,14 +156,14 @@ class Connection:
             await transport.close()
 
 
-async def _require_hearth(api: Api, server: str) -> None:
+async def _require_hearth(api: Api, server: str, seconds: float) -> None:
     """Without this, a missing CRD would pass for a missing Stack: both are a 404."""
     import asyncio
 
     from hearth.kube.errors import NotFound
 
     try:
-        async with asyncio.timeout(FIRST_ANSWER_TIMEOUT):
+        async with asyncio.timeout(seconds):
             served = (await api.send("GET", f"/apis/{names.API_VERSION}")).get("resources", [])
     except NotFound:
         served = []
