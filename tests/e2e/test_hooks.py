@@ -245,6 +245,4 @@ def test_a_verify_rejected_on_or_in_a_nested_stack_is_undone(cluster, hooked):
     stack.reject(hooked, hook["token"]).wait_state("UPDATE_FAILED")
     assert stalled(stack) == ("HookRejected", f"app.{hooked}: hook verify was rejected")
     assert physical_id(stack, "inner.config") in before
-    if hooked == "inner":  # The members had been accepted, so they wait for a cleanup.
-        stack.act("rollback").wait_state("ROLLBACK_COMPLETE")
     assert config_maps(stack) == before

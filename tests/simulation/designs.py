@@ -32,6 +32,8 @@ class Designer:
         self.shapes = {name: random.choice(SHAPES) for name in NAMES}
         chance = random.choice([0, 0.1, 0.3])
         self.hooks = {name: [h for h in HOOKS if random.random() < chance] for name in NAMES}
+        self.verified = {name: random.random() < chance for name in NAMES}
+        """Whether a nested stack or group has `verify` as a whole too."""
         self.attempts = {name: random.choice([1, 1, 2]) for name in NAMES}
 
     def first(self):
@@ -114,6 +116,8 @@ class Designer:
                     resource["update_policy"] = {"rolling_update": rolling}
             else:
                 resource = self._widget(name, name, part, uses)
+            if shape in ("nested", "group") and self.verified[name]:
+                resource["hooks"] = ["verify"]
             resources[name + "2" * part.renamed] = resource
         return {"template": _template(resources=resources), "files": files}
 

@@ -53,7 +53,7 @@ def _undo(sheet: Worksheet, rejection: str) -> bool:
     """Turn the work around, if there is something earlier to go back to."""
     status, work, rejected = sheet.status, sheet.work, sheet.status.current
     assert rejected is not None
-    steps = []
+    steps, afterwards = [], []
     if predecessor := holdings.find(status, rejected.replaces):
         work.undo_to = predecessor.definition
         holdings.retire(status, sheet.mandate.epoch)
@@ -66,9 +66,12 @@ def _undo(sheet: Worksheet, rejection: str) -> bool:
             steps = planning.removal(rejected, hooks=False)
     elif rejected.completed and rejected.pending:
         work.undo_to = rejected.definition
+        # Back at the last good definition, a nested stack can drop what the rejected change made.
+        if rejected.traits.composite and rejected.used_through <= sheet.mandate.baseline:
+            afterwards = [Step(do=Do.COMMIT)]
     else:
         return False
     sheet.next_step()
-    work.steps = [*steps, Step(do=Do.PLAN)]
+    work.steps = [*steps, Step(do=Do.PLAN), *afterwards]
     work.action, work.rejection, work.calls = Action.ROLLBACK, rejection, work.calls + 1
     return True

@@ -31,8 +31,16 @@ def breakpoint_mistake(annotations: Mapping[str, str], *, on_stack: bool) -> str
             problem = f"on a Stack, name the resource too: RESOURCE={hook}"
         else:
             continue
-        return f"{names.HOOKS}: {problem}. The annotation was removed, with all its breakpoints"
+        return f"{names.HOOKS}: {problem}. Only the valid breakpoints were kept"
     return None
+
+
+def valid_part(annotation: str, *, on_stack: bool) -> str:
+    """A typo in one breakpoint must not lift the others."""
+    valid = [(pattern, hook) for pattern, hook in _entries(annotation) if hook in _BY_NAME]
+    if on_stack:
+        return ",".join(f"{pattern}={hook}" for pattern, hook in valid if pattern)
+    return ",".join(hook for _, hook in valid)
 
 
 def _fits_stack(stack: str, pattern: str) -> bool:

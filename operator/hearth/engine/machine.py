@@ -172,7 +172,7 @@ class Machine:
             admitted = holdings.admit(status, target, identity, epoch)
             admitted.requires, admitted.retain = sheet.spec.requires, sheet.spec.policy.retain
             sheet.next_step()
-        elif instance is None:
+        elif instance is None or (step.do is Do.COMMIT and not instance.uncommitted):
             sheet.next_step()
         elif step.do is Do.REVIVE:
             self._leave_current()

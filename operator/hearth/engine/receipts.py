@@ -8,7 +8,9 @@ the signals on the receipt are spent though still visible; once they agree, any 
 from collections.abc import Mapping
 
 from hearth.api import names
+from hearth.api.stack import StackStatus
 from hearth.api.states import Receipt, Status
+from hearth.engine import hooks
 from hearth.engine.notices import clip
 
 
@@ -31,6 +33,9 @@ def removal(annotations: Mapping[str, str], status: Status) -> dict[str, str | N
         for key, fingerprint in receipt.taken.items()
         if key in annotations and names.short_hash(annotations[key]) == fingerprint
     }
+    if names.HOOKS in spent:
+        on_stack = isinstance(status, StackStatus)
+        spent[names.HOOKS] = hooks.valid_part(annotations[names.HOOKS], on_stack=on_stack) or None
     return spent | {names.RECEIPT: str(receipt.serial)}
 
 

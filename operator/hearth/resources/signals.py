@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Callable
 from typing import Any
 
 from hearth.api import names
@@ -16,8 +17,14 @@ LARGEST_SIGNAL = 4 * 1024
 class Signalled(Builtin):
     """A type that takes `signal.hearth.dev/ID`."""
 
+    def __init__(self, gateway_url: Callable[[], str | None] = lambda: None) -> None:
+        self._gateway_url = gateway_url
+
     async def signal_url(self, call: Call) -> str | None:
         """Where a POST becomes such a signal, if anywhere. Every URL attribute comes from here."""
+        if gateway := self._gateway_url():
+            place = f"namespaces/{call.resource.namespace}/resources/{call.resource.name}"
+            return f"{gateway.rstrip('/')}/v1/{place}/signal"
         return None
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from hearth.api import names
+from hearth.api.stack import StackStatus
 from hearth.api.states import Status
 from hearth.engine import receipts
 
@@ -33,3 +34,9 @@ def test_signals_taken_together_are_removed_together():
     for key in annotations:
         receipts.take(key, annotations, status)
     assert patched(annotations, receipts.removal(annotations, status)) == {names.RECEIPT: "1"}
+
+
+def test_a_misspelt_breakpoint_leaves_the_valid_ones():
+    annotations, status = {"hearth.dev/hooks": "db=pre-update,verfy,web-*=verify"}, StackStatus()
+    receipts.take("hearth.dev/hooks", annotations, status, refused="a typo")
+    assert receipts.removal(annotations, status)["hearth.dev/hooks"] == "db=pre-update,web-*=verify"
