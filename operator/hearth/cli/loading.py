@@ -11,7 +11,6 @@ from typing import Any
 import click
 
 from hearth.api import names
-from hearth.cli.file_options import file_options
 from hearth.template import Problem, TemplateError, decode, line_of, load_documents, plain
 from hearth.template.environment import read_environment
 from hearth.template.problems import Report
@@ -69,9 +68,6 @@ class Loaded:
             return problem if problem.file else replace(problem, file=self.file)
         file, before = self.origins[problem.file or ""]
         return replace(problem, file=file, line=problem.line and problem.line + before)
-
-
-options = file_options
 
 
 @contextmanager

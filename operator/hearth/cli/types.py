@@ -56,7 +56,7 @@ def _flattened(
     for name, schema in (schemas or {}).items():
         yield prefix + name, schema
         yield from _flattened(schema.keys, f"{prefix}{name}.")
-        yield from _flattened(schema.items and schema.items.keys, f"{prefix}{name}[].")
+        yield from _flattened(schema.items.keys if schema.items else None, f"{prefix}{name}[].")
 
 
 def _as_data(name: str, schema: TypeSchema) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """`hearth validate`."""
 
 from dataclasses import asdict
-from typing import Any
 
 import click
 
@@ -52,9 +51,3 @@ def command(
             click.echo(printable(f"{loading.label(file)} {verdict}{counted}"))
     if errors:
         raise click.exceptions.Exit(Exit.FAILED)
-
-
-def check(loaded: Any) -> None:
-    from hearth.cli import checking
-
-    checking.check(loaded)

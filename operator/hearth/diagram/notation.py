@@ -32,9 +32,8 @@ def mermaid(root: Vertex) -> str:
             yield f"{indent}{prefix}_{first} --> {prefix}_{then}"
 
     classes = (
-        f"  classDef {tone.name.lower()} fill:{tone.value.fill},stroke:{tone.value.stroke},color:#111"
-        for tone in Tone
-        if tone in root.tones()
+        f"  classDef {name.lower()} fill:{look.fill},stroke:{look.stroke},color:#111"
+        for name, look in ((tone.name, tone.value) for tone in Tone if tone in root.tones())
     )
     return "\n".join(("flowchart LR", *members(root, "n", "  "), *classes)) + "\n"
 

@@ -20,6 +20,7 @@ _BOOKKEEPING = (
     "kubectl.kubernetes.io/last-applied-configuration",
     "deployment.kubernetes.io/revision",
 )
+_KIND = re.compile("[A-Z][-A-Za-z0-9]*")
 _INSTALL_HOOKS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade", "crd-install"}
 
 
@@ -123,6 +124,8 @@ def _mistakes(document: Json, file: str) -> Iterator[Problem]:
             yield problem(path, "is missing")
         elif value is not None and not isinstance(value, str):
             yield problem(path, "must be a string", "quote it")
+        elif path == ("kind",) and not _KIND.fullmatch(value):
+            yield problem(path, "must be ASCII letters and digits, and start with a capital")
 
 
 def _cleaned(document: Json) -> Json:

@@ -88,7 +88,8 @@ def protect(value: Any) -> Any:
 
 
 def _is_secret(item: Item) -> bool:
-    return (item.group, item.kind) == ("", "Secret")
+    # Even under a misspelt kind, the data must not end up in the Stack.
+    return (item.group, item.kind.lower()) == ("", "secret")
 
 
 def _secret_values(item: Item) -> dict[str, bytes]:

@@ -1,8 +1,10 @@
 """Field by field, how two definitions differ, with whatever may be sensitive masked."""
 
+import difflib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 from hearth.api import names
@@ -11,7 +13,7 @@ from hearth.engine.redaction import redact
 from hearth.preview.model import Difference
 from hearth.resources.objects import manifests
 from hearth.template import UNKNOWN
-from hearth.template.values import strings_in
+from hearth.template.values import encode, strings_in
 
 _BOOKKEEPING = (
     *(names.STACK_LABEL, names.NAMESPACE_LABEL, names.OWNER, names.ADOPTED),
@@ -21,14 +23,29 @@ _WORD = re.compile(r"[^\s,()]+")
 
 
 def between(before: Json, after: Json) -> list[Difference]:
-    # The engine's comparison of objects skips `status`, which here may be any type's property.
-    found = manifests.differences({"metadata": {}, "": before}, {"metadata": {}, "": after})
-    return [Difference(*each) for each in found]
+    return list(_compare("", before, after))
 
 
 def between_objects(before: Json, after: Json) -> list[Difference]:
     found = manifests.differences(_without_bookkeeping(before), _without_bookkeeping(after))
-    return [Difference(*each) for each in found]
+    return [each for path, old, new in found for each in _compare(path, old, new)]
+
+
+def _compare(path: str, before: Any, after: Any) -> Iterator[Difference]:
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in sorted(before.keys() | after.keys()):
+            yield from _compare(f"{path}.{key}" if path else key, before.get(key), after.get(key))
+    elif isinstance(before, list) and isinstance(after, list):
+        # Lined up first, so that one more item does not show as a change to all that follow.
+        old, new = ([encode(item, canonical=True) for item in each] for each in (before, after))
+        for _, start, end, new_start, new_end in difflib.SequenceMatcher(
+            None, old, new
+        ).get_opcodes():
+            for was, now in zip_longest(range(start, end), range(new_start, new_end)):
+                pair = None if was is None else before[was], None if now is None else after[now]
+                yield from _compare(f"{path}[{was if now is None else now}]", *pair)
+    elif before != after:
+        yield Difference(path, before, after)
 
 
 def _without_bookkeeping(body: Json) -> Json:

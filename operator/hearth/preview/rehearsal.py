@@ -195,9 +195,11 @@ class Rehearsal:
             moved = [each.path for each in change.differences if each.path in _IDENTITY]
             if names.MARK_UNHEALTHY in self._resource.annotations:
                 change.reason = "it is marked unhealthy"
+            elif not any(ask.do is Do.CREATE for ask in self._done):
+                change.reason = "it returns to a predecessor that has this definition"
             elif moved:
                 change.reason = f"{', '.join(moved)} changed"
             else:
-                change.reason = "its type or name changed, or it returns to a predecessor"
+                change.reason = "its type or id changed, or its nested stack is marked unhealthy"
         if change.effect is Effect.REPLACE:
             change.differences = list(differences.blamed(change.differences, change.reason))

@@ -85,6 +85,12 @@ def _difference(each: Difference, indent: str) -> Iterator[Line]:
         if len(changed) > _MOST_TEXT_LINES:
             yield [(f"{indent}  and more; -o json has it all", "dim")]
         return
+    if isinstance(before, str) and isinstance(after, str):
+        # A long value is cut, which must not hide the part that differs.
+        pairs = enumerate(zip(before, after, strict=False))
+        same = next((at for at, (a, b) in pairs if a != b), min(len(before), len(after)))
+        if same > _LONGEST_VALUE // 2 and max(len(before), len(after)) > _LONGEST_VALUE:
+            before, after = (f"...{text[same - 20 :]}" for text in (before, after))
     values = [(_shown(before), "red"), (" -> ", ""), (_shown(after), "green")]
     yield [(f"{indent}{each.path}: ", ""), *values, *blame]
 

@@ -122,7 +122,11 @@ class Traversal:
         if instance := rehearsal.result.status.current:
             change.subject = _subject(instance, resolved.properties, self.host.root.namespace)
         if instance and change.effect is not Effect.FAIL:
-            if instance.physical_id and not has_unknown(_name_in(resolved.properties)):
+            renamed = current is not None and current.physical_id != instance.physical_id
+            in_doubt = has_unknown(_name_in(resolved.properties)) or (
+                renamed and not change.certain
+            )
+            if instance.physical_id and not in_doubt:
                 level.facts.references[node.name] = instance.physical_id
             if not is_open and not node.nested:
                 await self._read(level, await rehearsal.call(instance, target=True), change)

@@ -96,12 +96,13 @@ def test_folders_are_read_to_any_depth(tmp_path):
     ("documents", "message"),
     [
         ([], "there is no manifest to import"),
+        ([manifest("v1", "secret", "a")], "<stdin>:7: kind: must be ASCII letters"),
         ([{"apiVersion": "v1", "kind": "Pod"}], "<stdin>:5: metadata.name: is missing"),
         ([manifest("v1", "Pod", "a"), manifest("v1", "Pod", "a", spec={})], "is also in <stdin>:5"),
         ([manifest("v1", "Secret", "a", data={"key": "plain!"})], "has no base64 in data.key"),
         ([manifest("v1", "ConfigMap", "a", data={"a": "x" * 2**20})], "may take 1 MiB"),
     ],
-    ids=["empty", "nameless", "twice", "base64", "large"],
+    ids=["empty", "kind", "nameless", "twice", "base64", "large"],
 )
 def test_what_cannot_be_imported_is_named(documents, message):
     result = run(documents)
