@@ -124,7 +124,7 @@ def _mistakes(document: Json, file: str) -> Iterator[Problem]:
             yield problem(path, "is missing")
         elif value is not None and not isinstance(value, str):
             yield problem(path, "must be a string", "quote it")
-        elif path == ("kind",) and not _KIND.fullmatch(value):
+        elif path == ("kind",) and not _KIND.fullmatch(str(value)):
             yield problem(path, "must be ASCII letters and digits, and start with a capital")
 
 
