@@ -48,8 +48,9 @@ class WorkQueue:
         return sum(map(len, self._waiting.values()))
 
     @property
-    def idle(self) -> bool:
-        return not self._waiting and not self._running
+    def busy(self) -> bool:
+        """Whether reconciles are at work; those that only wait for a slow answer do not count."""
+        return self._open and bool(self._slots)
 
     def add(self, key: Key) -> None:
         if task := self._running.get(key):

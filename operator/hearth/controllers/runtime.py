@@ -57,7 +57,8 @@ class Runtime:
         self.offload = surroundings.offload
         self.stacks = Store(api, STACKS, Stack, shard)
         self.resources = Store(api, STACK_RESOURCES, StackResource, shard)
-        self.vault, self.discovery, self.events = Vault(api), Discovery(api), EventPoster(api)
+        self.vault, self.discovery = Vault(api), Discovery(api)
+        self.events = EventPoster(api, lambda: queue.busy)
         self.watches: Watches[Key] = Watches(queue.add)
         self.catalog = Catalog()
         self.runs: dict[Name, Underway] = {}

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from hearth.api import names
@@ -15,6 +17,7 @@ log = logging.getLogger(__name__)
 
 _BACKLOG = 50_000
 _TRIES = 6
+_LONGEST_HOLD = 10.0
 
 
 def event_body(subject: Object, notice: Notice, sequence: int, now: datetime) -> Json:
@@ -52,12 +55,28 @@ def event_body(subject: Object, notice: Notice, sequence: int, now: datetime) ->
     }
 
 
-class EventPoster:
-    """Posts each root Stack's Events one at a time and in order, a few Stacks at once."""
+@dataclass
+class _Line:
+    """One root Stack's Events, each with the time until which it may be held back."""
 
-    def __init__(self, api: Api, *, lanes: int = 4) -> None:
-        self._api = api
-        self._queues: dict[tuple[str, str], deque[Json]] = {}
+    events: deque[tuple[Json, float]] = field(default_factory=deque)
+    urgent: int = 0
+
+
+def _urgent(body: Json) -> bool:
+    return bool(body["type"] == "Warning" or body["reason"] == "HookPending")
+
+
+class EventPoster:
+    """Posts each root Stack's Events one at a time and in order, a few Stacks at once.
+
+    An Event costs the API server as much as the object that it tells of, so routine ones give way
+    while the operator is `busy`, for a bounded time.
+    """
+
+    def __init__(self, api: Api, busy: Callable[[], bool], *, lanes: int = 4) -> None:
+        self._api, self._busy = api, busy
+        self._lines: dict[tuple[str, str], _Line] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._lanes = asyncio.Semaphore(lanes)
         self.backlog = 0
@@ -68,12 +87,14 @@ class EventPoster:
             self.dropped += 1
             return
         root = body["metadata"]["namespace"], body["metadata"]["labels"][names.STACK_LABEL]
-        if root not in self._queues:
-            self._queues[root] = deque()
+        if root not in self._lines:
+            self._lines[root] = _Line()
             task = asyncio.create_task(self._drain(root), name="post events")
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
-        self._queues[root].append(body)
+        line = self._lines[root]
+        line.events.append((body, asyncio.get_running_loop().time() + _LONGEST_HOLD))
+        line.urgent += _urgent(body)
         self.backlog += 1
 
     async def flush(self, seconds: float) -> None:
@@ -84,12 +105,18 @@ class EventPoster:
             task.cancel()
 
     async def _drain(self, root: tuple[str, str]) -> None:
-        queue = self._queues[root]
-        while queue:
-            if not await self._send(queue.popleft()):
+        line, loop, pause = self._lines[root], asyncio.get_running_loop(), 0.02
+        while line.events:
+            body, latest = line.events[0]
+            if not line.urgent and loop.time() < latest and self._busy():
+                await asyncio.sleep(pause := min(pause * 1.5, 1))
+                continue
+            if not await self._send(body):
                 self.dropped += 1
+            line.events.popleft()
+            line.urgent -= _urgent(body)
             self.backlog -= 1
-        del self._queues[root]
+        del self._lines[root]
 
     async def _send(self, body: Json) -> bool:
         for attempt in range(_TRIES):

@@ -153,15 +153,14 @@ class Store(Generic[Kind]):
             if key[0] == namespace and names.root_of(key[1]) == root:
                 await self.refresh(*key)
 
-    async def _write(self, key: Name, request: Awaitable[Json]) -> Kind | None:
+    async def _write(self, key: Name, basis: Kind | None, request: Awaitable[Json]) -> Kind | None:
         try:
             return self.put(await request)
         except PassingFault:
             self._doubtful[key] = None
             raise
         except (Conflict, NotFound) as error:
-            before = self.get(*key)
-            if await self.refresh(*key) is before:
+            if await self.refresh(*key) is basis:
                 # It is there, but another shard's or unreadable: deciding again would only spin.
                 raise PassingFault(f"{self._model.__name__} {key[1]}: {error}") from error
             raise Stale from error
@@ -172,7 +171,7 @@ class Store(Generic[Kind]):
 
     async def create(self, metadata: Json, spec: Json) -> Kind | None:
         body = self._body(metadata, spec=spec)
-        return await self._write(name_of(body), self._api.create(self.resource, body))
+        return await self._write(name_of(body), None, self._api.create(self.resource, body))
 
     async def write_spec(self, subject: Kind, spec: Json) -> Kind | None:
         version = subject.metadata.resource_version
@@ -184,7 +183,7 @@ class Store(Generic[Kind]):
             finalizers = [*subject.metadata.finalizers, names.FINALIZER]
             patch.append({"op": "add", "path": "/metadata/finalizers", "value": finalizers})
         key = subject.namespace, subject.name
-        return await self._write(key, self._api.patch(self.resource, *key, patch))
+        return await self._write(key, subject, self._api.patch(self.resource, *key, patch))
 
     async def write_status(self, subject: Kind, status: Status) -> Kind:
         metadata = {
@@ -194,12 +193,12 @@ class Store(Generic[Kind]):
         }
         body = self._body(metadata, status=status.to_json())
         request = self._api.replace(self.resource, body, subresource="status")
-        return await self._write(name_of(body), request) or _vanished()
+        return await self._write(name_of(body), subject, request) or _vanished()
 
     async def write_metadata(self, subject: Kind, **fields: Any) -> Kind | None:
         patch = {"metadata": fields | {"resourceVersion": subject.metadata.resource_version}}
         key = subject.namespace, subject.name
-        return await self._write(key, self._api.patch(self.resource, *key, patch))
+        return await self._write(key, subject, self._api.patch(self.resource, *key, patch))
 
     async def annotate(self, subject: Kind, annotations: dict[str, str | None]) -> Kind:
         return await self.write_metadata(subject, annotations=annotations) or _vanished()
