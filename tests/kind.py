@@ -16,12 +16,12 @@ from tests.support.external import ADMINISTRATOR, ExternalPlane
 from tests.support.run import ROOT
 
 IMAGE, TAG = "hearth", "kind"
-# Those that give no instructions to the stand-in for a node.
+# Those that need no Pod of the stand-in, whose images do not exist.
 SUITED = (
+    "any_state",
+    "groups",
+    "heat_types",
     "hooks",
-    "nested_stacks",
-    "object_ownership",
-    "recovery",
     "replacement",
     "sensitive_values",
     "signals",

@@ -40,6 +40,11 @@ done
 "$python" -m pip wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation \
     --wheel-dir dist ./context
 rm -rf context
-try wheel "$(ls "$scratch"/dist/*.whl)"
-try git "git+file://$checkout"
-echo "Both install and run."
+for each in ${*:-wheel git}; do
+    case $each in
+    wheel) try wheel "$(ls "$scratch"/dist/*.whl)" ;;
+    git) try git "git+file://$checkout" ;;
+    *) echo "usage: $0 [wheel] [git]" >&2 && exit 2 ;;
+    esac
+    echo "== $each: it installs and runs"
+done
