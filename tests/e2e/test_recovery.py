@@ -174,3 +174,16 @@ def test_a_mark_replaces_one_member_of_a_group_or_all_of_them(cluster):
         stack.wait_resource(marked, "CHECK_FAILED")
         stack.act("retry").wait_state("UPDATE_COMPLETE")
         assert [name for name in before if physical_id(stack, name) != before[name]] == replaced
+
+
+def test_a_marked_predecessor_that_returns_is_marked_again(cluster):
+    stack = created(cluster, {"config": config_map(hooks=["verify"])})
+    sick = physical_id(stack, "config")
+    mark(stack, "config")
+    stack.act("retry").wait_hook("config", "verify")
+    stack.reject("config", "verify").wait_state("UPDATE_FAILED")
+    stack.wait_resource("config", lambda found: found["status"]["mark"])
+    assert physical_id(stack, "config") == sick
+    stack.act("retry").wait_hook("config", "verify")
+    stack.approve("config", "verify").wait_state("UPDATE_COMPLETE")
+    assert sick not in config_maps(stack)

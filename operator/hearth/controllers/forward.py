@@ -112,11 +112,8 @@ class ForwardRun(Run):
         return Give(spec, resource, payload)
 
     def _asked_for(self, resource: StackResource) -> bool:
-        """Whether it, or anything nested in it, is flagged or has been left unfinished."""
         below = self.runtime.resources.below(self.namespace, resource.name)
-        return dispatch.flagged(resource) or any(
-            dispatch.flagged(each) or not dispatch.at_ease(each) for each in below
-        )
+        return dispatch.asked_for(resource, below)
 
     def _gone(self, chore: Chore, error: Gone) -> Visit:
         if not situation.may_repair(self.runtime.root_of(self.root) or self.root):

@@ -44,7 +44,10 @@ async def reconcile(runtime: Runtime, key: Key) -> float | None:
         if isinstance(decision, Rest):
             break
     if owed := receipts.removal(resource.annotations, resource.status) | _copy(resource):
-        await runtime.resources.annotate(resource, owed)
+        resource = await runtime.resources.annotate(resource, owed)
+    if mark := resource_status.owed_mark(resource):
+        await runtime.resources.annotate(resource, mark)
+        return 0
     return runtime.seconds_until(decision.until)
 
 

@@ -1,5 +1,6 @@
 """What a traversal makes of one StackResource: done, to be waited for, or to be given an order."""
 
+from collections.abc import Iterable
 from enum import Enum, auto
 
 from hearth.api import names
@@ -48,16 +49,21 @@ def standing(
     return Standing.FREE
 
 
-def flagged(resource: StackResource) -> bool:
+def _flagged(resource: StackResource) -> bool:
     """Whether someone has asked for the next update to look at this resource."""
     return any(flag in resource.annotations for flag in _FLAGS)
 
 
-def at_ease(resource: StackResource) -> bool:
+def _at_ease(resource: StackResource) -> bool:
     """Whether its last order completed, and left nothing unfinished or in doubt."""
     current, result = resource.status.current, resource.result
     complete = result is not None and result.outcome is Progress.COMPLETE
     return complete and current is not None and holdings.settled(current)
+
+
+def asked_for(resource: StackResource, below: Iterable[StackResource]) -> bool:
+    """Whether it, or anything nested in it, is flagged or has been left unfinished."""
+    return _flagged(resource) or any(_flagged(each) or not _at_ease(each) for each in below)
 
 
 def unchanged(
@@ -67,7 +73,7 @@ def unchanged(
     current, spec = resource.status.current, resource.spec
     return (
         current is not None
-        and at_ease(resource)
+        and _at_ease(resource)
         and current.definition.digest == spec.definition.digest == definition.digest
         and (current.requires, current.retain) == (requires, policy.retain)
         and spec.policy == policy

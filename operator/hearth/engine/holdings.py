@@ -74,7 +74,6 @@ def reinstate(holdings: Holdings, instance: Instance, epoch: int) -> None:
     retire(holdings, epoch)
     holdings.retired = _without(holdings.retired, instance)
     holdings.former = _without(holdings.former, instance)
-    instance.condemned = False
     holdings.current = instance
 
 
@@ -83,7 +82,7 @@ def revive(holdings: Holdings, instance: Instance, epoch: int) -> None:
     replaces = _last_accepted(holdings)
     reinstate(holdings, instance, epoch)
     instance.replaces = None if replaces == instance.incarnation else replaces
-    instance.suspect = True
+    instance.suspect, instance.condemned = True, False
     owe(instance, Hook.POST_UPDATE, *([] if instance.replaces is None else [Hook.VERIFY]))
 
 

@@ -68,9 +68,13 @@ class Machine:
             policy=sheet.spec.policy,
             order=self.order,
             identify=self._identify,
-            marked=sheet.work.marked and sheet.mark is not None,
+            marked=(sheet.work.marked and sheet.mark is not None) or self._still_condemned(),
             returning=sheet.returning,
         )
+
+    def _still_condemned(self) -> bool:
+        current = self.status.current
+        return current is not None and current.condemned and self.sheet.work.undo_to is None
 
     def follow(self, plan: list[Step] | Failed) -> None:
         """Replace the step under way with a plan, or fail for the lack of one."""
@@ -207,7 +211,7 @@ class Machine:
 
     def _leave_current(self) -> None:
         if current := self.status.current:
-            current.condemned = self.planner().condemned
+            current.condemned |= self.planner().condemned
             current.retain |= self.sheet.spec.policy.retain
 
     def _hook(self, work: Work, step: Step, instance: Instance | None) -> Rest | None:

@@ -1,7 +1,8 @@
 """The closing step of every StackResource reconcile: state, conditions and their Events."""
 
+from hearth.api import names
 from hearth.api.orders import Verb
-from hearth.api.resource import ResourceStatus
+from hearth.api.resource import ResourceStatus, StackResource
 from hearth.api.states import Action, Ailment, Cause, Fault, Progress, camel, state_of
 from hearth.engine import holdings
 from hearth.engine.conditions import Summary, set_conditions
@@ -15,6 +16,8 @@ def close(sheet: Worksheet) -> None:
     status, stored = sheet.status, sheet.resource.status
     status.physical_id = status.current.physical_id if status.current else ""
     status.mark = None if sheet.mark is None else clip(sheet.mark, 512)
+    if status.current and status.mark is not None and not status.work:
+        status.current.condemned = False  # The annotation has taken over, and can be removed.
     if work := status.work:
         status.state = state_of(work.action, Progress.IN_PROGRESS)
         if status.state != stored.state or stored.order != status.order:
@@ -30,6 +33,15 @@ def close(sheet: Worksheet) -> None:
     else:
         summary = _at_rest(sheet, status)
     set_conditions(status, summary, sheet.resource.metadata.generation, sheet.now)
+
+
+def owed_mark(resource: StackResource) -> dict[str, str | None]:
+    """A marked instance that is current again, its replacement being undone, is marked again."""
+    current = resource.status.current
+    if current and current.condemned and resource.result:
+        mark = resource.annotations.get(names.MARK_UNHEALTHY, "its replacement was undone")
+        return {names.MARK_UNHEALTHY: mark}
+    return {}
 
 
 def _at_rest(sheet: Worksheet, status: ResourceStatus) -> Summary:

@@ -148,7 +148,9 @@ class Traversal:
         kind = NESTED_TYPE if node.nested else node.type
         definition, payload = payloads.define(self.host.root.name, kind, resolved, self.salt or "")
         order = self._order(Verb.APPLY, name, node.name, resource, level.mandate)
-        order.revisit = level.mandate.renew or (resource is not None and self._asked_for(resource))
+        below = self.host.resources.below(self.host.root.namespace, name)
+        asked_for = resource is not None and dispatch.asked_for(resource, below)
+        order.revisit = level.mandate.renew or asked_for
         spec = ResourceSpec(
             resource=node.name,
             type=node.type,
@@ -174,12 +176,6 @@ class Traversal:
             traversal=mandate,
             stack_uid=root.metadata.uid,
             hooks=hooks.breakpoints(name, short, resource.annotations if resource else {}, flags),
-        )
-
-    def _asked_for(self, resource: StackResource) -> bool:
-        below = self.host.resources.below(resource.namespace, resource.name)
-        return dispatch.flagged(resource) or any(
-            dispatch.flagged(each) or not dispatch.at_ease(each) for each in below
         )
 
     def _passed_by(self, resource: StackResource, staged: StackResource) -> bool:

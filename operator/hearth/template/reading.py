@@ -308,7 +308,8 @@ def _scalar(event: Any, is_key: bool) -> Any:
     if is_key:
         return _MERGE if text == "<<" and not event.style else text
     if tag is None:
-        if event.style or len(text) > _LONGEST_NUMBER:
+        # YAML 1.1 reads `22:22` as a number in base 60; kubectl, and every author, mean the text.
+    if event.style or len(text) > _LONGEST_NUMBER or ":" in text:
             return text
         for candidate, pattern in _RESOLVERS.get(text[:1], ()):
             if pattern.match(text):
@@ -335,6 +336,11 @@ def _syntax_problem(error: yaml.YAMLError, text: str, file: str | None) -> Probl
     index = min(error.problem_mark.line, len(lines) - 1)
     if re.match(r"[ -]*\t", lines[index]):
         return Problem("", "a tab is used for indentation", file, index + 1, "indent with spaces")
+    if lines[index].startswith("```"):
+        return Problem("", "this is a Markdown fence", file, index + 1, "remove the ``` lines")
+    for at in (index, index - 1):  # A key that runs on is only noticed on the next line.
+        if at >= 0 and re.search(r"^\s*\xa0|[:-]\xa0", lines[at]):
+            return Problem("", "a no-break space is used", file, at + 1, "use an ordinary space")
     message = f"not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         message += f" {error.context} that starts on line {error.context_mark.line + 1}"
