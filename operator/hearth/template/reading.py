@@ -308,8 +308,8 @@ def _scalar(event: Any, is_key: bool) -> Any:
     if is_key:
         return _MERGE if text == "<<" and not event.style else text
     if tag is None:
-        # YAML 1.1 reads `22:22` as a number in base 60; kubectl, and every author, mean the text.
-    if event.style or len(text) > _LONGEST_NUMBER or ":" in text:
+        # YAML 1.1 reads `22:22` as a number in base 60; authors and kubectl mean text.
+        if event.style or len(text) > _LONGEST_NUMBER or ":" in text:
             return text
         for candidate, pattern in _RESOLVERS.get(text[:1], ()):
             if pattern.match(text):
