@@ -338,6 +338,10 @@ spec:
                       holdsData:
                         description: 'Never replaced without `recreate: true`.'
                         type: boolean
+                      lasting:
+                        description: 'Kept when its nested stack is marked unhealthy: what holds data
+                          may depend on it.'
+                        type: boolean
                       disposable:
                         description: 'Deleted and made again under the same name unless `recreate: false`.'
                         type: boolean
@@ -490,6 +494,10 @@ spec:
                         holdsData:
                           description: 'Never replaced without `recreate: true`.'
                           type: boolean
+                        lasting:
+                          description: 'Kept when its nested stack is marked unhealthy: what holds data
+                            may depend on it.'
+                          type: boolean
                         disposable:
                           description: 'Deleted and made again under the same name unless `recreate: false`.'
                           type: boolean
@@ -641,6 +649,10 @@ spec:
                       properties:
                         holdsData:
                           description: 'Never replaced without `recreate: true`.'
+                          type: boolean
+                        lasting:
+                          description: 'Kept when its nested stack is marked unhealthy: what holds data
+                            may depend on it.'
                           type: boolean
                         disposable:
                           description: 'Deleted and made again under the same name unless `recreate: false`.'

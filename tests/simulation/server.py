@@ -89,6 +89,7 @@ class Server:
         if name in self.all(plural):
             refuse(409, f"{name} already exists")
         body["metadata"] |= {"uid": f"{self.version:08d}-uid", "generation": 1}
+        body["metadata"]["creationTimestamp"] = TIME
         body.pop("status", None)
         if plural == "widgets":
             body["status"] = {"observedGeneration": 0}

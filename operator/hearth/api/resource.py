@@ -28,6 +28,8 @@ class ResourceSpec(Model):
 class Traits(Model):
     holds_data: bool = False
     """Never replaced without `recreate: true`."""
+    lasting: bool = False
+    """Kept when its nested stack is marked unhealthy: what holds data may depend on it."""
     disposable: bool = False
     """Deleted and made again under the same name unless `recreate: false`."""
     composite: bool = False

@@ -116,9 +116,11 @@ class ForwardRun(Run):
         return dispatch.asked_for(resource, below)
 
     def _gone(self, chore: Chore, error: Gone) -> Visit:
-        if not situation.may_repair(self.runtime.root_of(self.root) or self.root):
+        root = self.runtime.root_of(self.root) or self.root
+        if not (error.repairable and situation.may_repair(root)):
             name = names.resource_name(self.name, chore.resource)
-            message = f"{name}: it reads an attribute, but {error}; `converge` makes that again"
+            advice = "put it back and `retry`, or `converge`"
+            message = f"{name}: it reads an attribute, but {error}; {advice}"
             return Fault(cause=Cause.RESOURCE_FAILED, message=message)
         self.reasons[chore] = f"it reads an attribute, but {error}; waiting for the repair"
         return Standing.BUSY

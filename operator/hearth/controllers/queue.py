@@ -132,8 +132,10 @@ class WorkQueue:
         except (PassingFault, ApiError) as fault:
             log.warning("%s %s/%s will be tried again: %s", *key, fault)
             least = getattr(fault, "retry_after", None) or 0
-        except Exception:
-            log.exception("%s %s/%s ran into a bug, and will be tried again", *key)
+        except Exception as error:
+            # Its text may quote a sensitive value, so only its type and its place are logged.
+            bug = RuntimeError(type(error).__name__).with_traceback(error.__traceback__)
+            log.error("%s %s/%s ran into a bug, and will be tried again", *key, exc_info=bug)
         else:
             self._failures.pop(key, None)
             return delay

@@ -43,6 +43,10 @@ def _spent(subject: Object) -> bool:
     )
 
 
+def _held_only_by_us(subject: Object) -> bool:
+    return subject.metadata.finalizers == [names.FINALIZER] and not _spent(subject)
+
+
 def notice_loss(runtime: Runtime, key: Key, lost: Object) -> None:
     """It has vanished, perhaps because someone removed the finalizer."""
     root = runtime.root_of(lost)
@@ -91,13 +95,13 @@ async def step(runtime: Runtime, key: Key) -> bool:
     try:
         if root and stashed:
             await _restore(runtime, key, root, present)
-        elif root and not root.deleting and present and not _spent(present):
+        # While someone else's finalizer holds it, it goes on working as it is.
+        elif root and not root.deleting and present and _held_only_by_us(present):
             runtime.remaking[key] = present
             name = _prefix(key) + present.metadata.resource_version
             document = {"kind": key.kind, "object": present.to_json()}
             await runtime.vault.store(root, Purpose.STASH, name, document)
-            if await store.release(present) is not None:
-                return True  # Someone else's finalizer holds it a little longer.
+            await store.release(present)
             await _restore(runtime, key, root, None)
     except NamespaceTerminating:
         pass

@@ -1,5 +1,7 @@
 """The StackResource reconciler: brings one real thing to its spec, and reports."""
 
+import contextlib
+
 from hearth.api import names
 from hearth.api.resource import Holdings, Instance, StackResource
 from hearth.controllers import calls, drift, remake
@@ -74,8 +76,9 @@ async def _work(runtime: Runtime, host: ResourceHost, sheet: Worksheet) -> Rest 
         except Unreadable as error:
             machine.fail_order(str(error))
     if sheet.halted:
-        call = await host.call(sheet.resource, sheet.halted)
-        await runtime.catalog[call.definition.type].halt(call)
+        with contextlib.suppress(Unreadable):
+            call = await host.call(sheet.resource, sheet.halted)
+            await runtime.catalog[call.definition.type].halt(call)
     if sheet.status.work is None:
         decision = Rest(await drift.tend(runtime, host, sheet))
     return decision

@@ -13,6 +13,7 @@ from hearth.engine.notices import clip
 from hearth.engine.reactions import FORBIDDEN_GRACE
 from hearth.kube.api import NAMESPACES
 from hearth.kube.errors import Forbidden
+from hearth.kube.vault import Unreadable
 from hearth.template import TemplateError
 
 MOST_RESOURCES = 20_000
@@ -129,7 +130,9 @@ async def prepare(runtime: Runtime, life: Lifecycle, root: Stack) -> Compiled | 
     stack, ledger = life.stack, life.ledger
     if order := stack.spec.parent:
         compiled = await definitions.compile_nested(runtime, root, stack)
-        if _family_size(runtime, root, stack, len(compiled.template.nodes)) > MOST_RESOURCES:
+        planned = len(compiled.template.nodes)
+        grows = planned > stack_status.size(stack.status)
+        if grows and _family_size(runtime, root, stack, planned) > MOST_RESOURCES:
             message = (
                 f"{stack.name}: there would be over {MOST_RESOURCES:,} resources under one root"
             )
@@ -153,8 +156,12 @@ async def prepare(runtime: Runtime, life: Lifecycle, root: Stack) -> Compiled | 
         return None
     compiled = await definitions.compile_root(runtime, stack, ledger.wanted)
     if compiled.template.immutable_parameters and ledger.applied not in ("", ledger.wanted):
-        previous = await definitions.compile_root(runtime, stack, ledger.applied)
-        compiled.template.check_immutable(previous.template)
+        try:
+            previous = await definitions.compile_root(runtime, stack, ledger.applied)
+        except (TemplateError, Unreadable):
+            pass  # A remote type may have gone since, and this update is the way to drop it.
+        else:
+            compiled.template.check_immutable(previous.template)
     for warning in compiled.template.warnings[:5]:
         life.notify("TemplateWarning", str(warning), warning=True)
     life.set_out(ledger.wanted)

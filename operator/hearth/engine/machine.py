@@ -309,7 +309,7 @@ class Machine:
 
     def _releases(self, instance: Instance) -> bool:
         mandate = self.sheet.mandate
-        if mandate.abandon or instance.retain:
+        if mandate.abandon or instance.retain or self.sheet.spec.policy.retain:
             return True
         if self.order.verb is Verb.APPLY:
             # Deleting to free a name has consent; a rejected adoption is only undone.

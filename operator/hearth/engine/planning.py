@@ -48,7 +48,8 @@ class Planner:
         current, mandate = self.held.current, self.order.traversal
         if current is None or current.traits.composite:
             return False
-        renewed = mandate.renew and not current.traits.holds_data
+        spared = current.traits.holds_data or current.traits.lasting or current.retain
+        renewed = mandate.renew and not spared and current.definition.external_id is None
         return self.marked or (renewed and current.created_in < mandate.epoch)
 
     def first_steps(self) -> list[Step] | Failed:

@@ -36,10 +36,6 @@ class Followed:
             self.informer.put(body)
         return body
 
-    async def read(self) -> Json | None:
-        """From the cache if it has the object. Absence is always confirmed by a live read."""
-        return (self.cached() if self.informer.synced else None) or await self.live()
-
     def require_watch(self) -> None:
         """A wait needs a working watch; without the right to one it would never end."""
         if not self.informer.synced and isinstance(self.informer.error, Forbidden):

@@ -1,6 +1,7 @@
 """What the `OS::Heat::` types that live inside Hearth have in common."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from hearth.api import names
@@ -33,15 +34,22 @@ class Builtin(ResourceType):
         return Done(Learned(physical_id=own_id(call)))
 
     async def preview(self, call: Call) -> Done | Replace:
-        before = await call.properties_of(call.instance.definition)
-        for name, schema in (BUILTIN_TYPES[call.definition.type].properties or {}).items():
-            if not schema.update_allowed and _differ(before.get(name), call.properties.get(name)):
-                return Replace(f"{name} changed")
-        return Done()
+        schemas = BUILTIN_TYPES[call.definition.type].properties or {}
+        return await preview_by_schema(
+            call, [n for n, s in schemas.items() if not s.update_allowed]
+        )
 
 
-def _differ(one: Any, other: Any) -> bool:
-    return json.dumps(one, sort_keys=True) != json.dumps(other, sort_keys=True)
+async def preview_by_schema(call: Call, fixed: Iterable[str]) -> Done | Replace:
+    """`fixed` are the properties that cannot change in place."""
+    before = await call.properties_of(call.instance.definition)
+    for name in fixed:
+        old, new = (
+            json.dumps(each.get(name), sort_keys=True) for each in (before, call.properties)
+        )
+        if old != new:
+            return Replace(f"{name} changed")
+    return Done()
 
 
 class Generated(Builtin):

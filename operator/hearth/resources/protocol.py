@@ -116,6 +116,11 @@ class Call:
 class Gone(Exception):
     """The thing whose attributes were asked for does not exist."""
 
+    def __init__(self, message: str, *, repairable: bool = False) -> None:
+        super().__init__(message)
+        self.repairable = repairable
+        """Whether the repair of drift brings it back."""
+
 
 @dataclass(frozen=True)
 class Refusal:

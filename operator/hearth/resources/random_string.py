@@ -4,6 +4,7 @@ import secrets
 import string
 
 from hearth.api.base import Json
+from hearth.api.resource import Traits
 from hearth.resources.builtin import Generated, generated
 from hearth.resources.protocol import Call
 from hearth.template import Attributes
@@ -38,6 +39,8 @@ def random_text(properties: Json) -> str:
 
 
 class RandomString(Generated):
+    traits = Traits(lasting=True)
+
     async def generate(self, call: Call) -> Json:
         return {"value": random_text(call.properties)}
 

@@ -17,7 +17,7 @@ LARGEST_SIGNAL = 4 * 1024
 class Signalled(Builtin):
     """A type that takes `signal.hearth.dev/ID`."""
 
-    def __init__(self, gateway_url: Callable[[], str | None] = lambda: None) -> None:
+    def __init__(self, gateway_url: Callable[[], str | None]) -> None:
         self._gateway_url = gateway_url
 
     async def signal_url(self, call: Call) -> str | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from hearth.api.base import Json
+from hearth.api.base import Json, timestamp
 from hearth.engine.notices import listed
 from hearth.engine.outcomes import Done, Failed, Learned, Replace, Waiting
 from hearth.kube.errors import ApiError, Conflict, Forbidden, Invalid, PassingFault
@@ -70,6 +70,9 @@ async def _apply(
         if creating and not target.call.properties.get("metadata", {}).get("name"):
             return Replace(why, vacant=True)
         return Failed(why, untouched=True)
+    born = target.call.host.root.metadata.creation_timestamp
+    if creating and live and born and live["metadata"]["creationTimestamp"] < timestamp(born):
+        target.adopted = True  # An earlier Stack of this name made it, so a rollback leaves it.
     try:
         applied = await target.apply(live)
     except Invalid as error:
@@ -87,7 +90,7 @@ async def _apply(
         raise
     except ApiError as error:
         return Failed(target.explain(error), untouched=True)
-    learned = target.learned(applied, preexisting=foreign, finished=False)
+    learned = target.learned(applied, preexisting=foreign or target.adopted, finished=False)
     return await await_ready(target, applied, learned)
 
 

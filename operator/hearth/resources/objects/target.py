@@ -87,10 +87,13 @@ class Target:
         """The object, whoever's it is. Unless `fresh`, the cache will do if it has it."""
         try:
             cached = self.followed.cached() if not fresh and self.followed.informer.synced else None
-            return cached if cached and self.is_watched(cached) else await self.followed.live()
+            live = cached if cached and self.is_watched(cached) else await self.followed.live()
         except Forbidden as error:
             error.managing = self.call.definition.external_id is None
             raise
+        if live and self.is_mine(live):  # The answer to the adoption may have been lost.
+            self.adopted |= names.ADOPTED in (live["metadata"].get("annotations") or {})
+        return live
 
     async def apply(self, live: Json | None, *, dry_run: bool = False) -> Json:
         """Create it if `live` is None, else change that very version. Otherwise a Conflict."""

@@ -1,6 +1,7 @@
 """`Kubernetes::Object`: any manifest, by server-side apply."""
 
 import difflib
+import json
 from dataclasses import replace
 
 from hearth.api import names
@@ -18,6 +19,7 @@ from hearth.engine.outcomes import (
     Replace,
     Waiting,
 )
+from hearth.engine.redaction import redact
 from hearth.kube.discovery import UnknownKind
 from hearth.kube.errors import Conflict, Invalid, PassingFault
 from hearth.resources.objects import changes, manifests, readiness, suspension, waits
@@ -130,6 +132,8 @@ class KubernetesObject(ResourceType):
         if found is None:
             return Done()
         target, live = found
+        if target.adopted and not call.instance.adopted:  # Taken over, and never recorded as such.
+            return await self.release(call)
         lingering: Json | None = live
         if not live["metadata"].get("deletionTimestamp"):
             # What the Pods use is deleted next, so they have to be gone first.
@@ -159,7 +163,9 @@ class KubernetesObject(ResourceType):
             return Observed(Health.HEALTHY)
         target = await _locate(call)
         if not isinstance(target, Target):
-            return Observed(Health.MISSING, target.reason)
+            # Its apiVersion may have been withdrawn, with the object living on under another.
+            health = Health.DRIFTED if await _existing(call) else Health.MISSING
+            return Observed(health, target.reason)
         live = await target.read()
         if (
             live
@@ -252,15 +258,17 @@ class KubernetesObject(ResourceType):
         if call.instance.finished and not mine:
             live = self._as_it_ended(call)
         if live is None:
-            raise Gone(f"{call.instance.data['kind']} {call.instance.data['name']} is missing")
+            kind, name = call.instance.data["kind"], call.instance.data["name"]
+            repairable = call.definition.external_id is None and kind != "Job"
+            raise Gone(f"{kind} {name} is missing", repairable=repairable)
         live["metadata"].pop("managedFields", None)
         if manifests.group_kind(live) == ("", "Secret"):
             # kubectl copies the whole manifest, data and all, into this annotation.
             annotations = live["metadata"].get("annotations", {})
             annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
             return Attributes(live, frozenset({"data"}))
-        secrets = call.payload.secrets
-        tainted = (key for key, part in live.items() if any(each in str(part) for each in secrets))
+        texts = {key: json.dumps(part) for key, part in live.items() if call.payload.secrets}
+        tainted = (key for key, text in texts.items() if redact(text, call.payload.secrets) != text)
         return Attributes(live, frozenset(tainted))
 
     def _as_it_ended(self, call: Call) -> Json:

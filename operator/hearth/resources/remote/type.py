@@ -26,6 +26,7 @@ from hearth.engine.outcomes import (
 )
 from hearth.kube.vault import Unreadable
 from hearth.resources import snapshots
+from hearth.resources.builtin import preview_by_schema
 from hearth.resources.protocol import Call, Progressing, Refusal, ResourceType
 from hearth.resources.remote import record, replies
 from hearth.resources.remote.exchange import Answer, Exchange, request_for
@@ -96,14 +97,10 @@ class RemoteType(ResourceType):
             return Waiting(_unregistered(call), untouched=True)
         if call.definition.external_id is not None:
             return Done()
-        before = await call.properties_of(call.instance.definition)
-        for name, schema in self._exchange.spec.properties.items():
-            old, new = (
-                json.dumps(each.get(name), sort_keys=True) for each in (before, call.properties)
-            )
-            if not schema.update_allowed and old != new:
-                return Replace(f"{name} changed")
-        return Done()
+        schemas = self._exchange.spec.properties
+        return await preview_by_schema(
+            call, [n for n, s in schemas.items() if not s.update_allowed]
+        )
 
     async def update(self, call: Call) -> Progressing | Replace:
         verdict = await self.preview(call)

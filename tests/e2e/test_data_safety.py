@@ -1,0 +1,93 @@
+"""Ways in which something could be deleted, or a secret shown, on a guess."""
+
+import json
+from datetime import UTC, datetime
+
+from tests.support.manifests import config_map, kubernetes_object
+from tests.support.proxy import Fault, FaultProxy
+from tests.support.updates import created, mark, physical_id, rehearsal, uid
+
+
+def external(name):
+    return kubernetes_object("v1", "ConfigMap", {}, external_id=name)
+
+
+def test_an_adoption_whose_answer_was_lost_is_still_undone_by_a_release(cluster, own_operator):
+    before = cluster.apply(config_map(name="theirs")["properties"])
+    with FaultProxy(cluster.plane) as proxy:
+        own_operator.stop()
+        own_operator.start(through=proxy)
+        writes = []
+
+        def adopting(call):
+            writes.extend([call] if call.writes and call.plural == "configmaps" else [])
+            return len(writes) == 2 and writes[1] is call  # The first only finds that it exists.
+
+        rule = proxy.inject(Fault.DROP_ANSWER, adopting)
+        resources = {"a": config_map(name="theirs", adopt=True)}
+        resources["b"] = rehearsal(fail=True, depends_on="a")
+        cluster.stack("app", resources, rollbackOnFailure=True).wait_state("ROLLBACK_COMPLETE")
+    assert rule.hits == 1
+    assert uid(cluster.get("ConfigMap", "theirs")) == uid(before)
+
+
+def test_a_rollback_leaves_what_an_earlier_stack_of_the_name_made(cluster):
+    owner = {"annotations": {"hearth.dev/owner": f"{cluster.namespace}/app.a#0"}}
+    before = cluster.apply(config_map(name="old", metadata=owner)["properties"])
+    made = datetime.fromisoformat(before["metadata"]["creationTimestamp"])
+    cluster.eventually(lambda: datetime.now(UTC).replace(microsecond=0) > made)
+    resources = {"a": config_map(name="old"), "b": rehearsal(fail=True, depends_on="a")}
+    cluster.stack("app", resources, rollbackOnFailure=True).wait_state("ROLLBACK_COMPLETE")
+    assert uid(cluster.get("ConfigMap", "old")) == uid(before)
+
+
+def test_retain_counts_though_the_update_that_added_it_failed(cluster):
+    stack = created(cluster, {"a": config_map({"v": "1"}, name="keep", immutable=True)})
+    changed = config_map({"v": "2"}, name="keep", immutable=True, deletion_policy="Retain")
+    stack.update({"a": changed}).wait_state("UPDATE_FAILED")
+    stack.delete()
+    assert cluster.get("ConfigMap", "keep")["data"] == {"v": "1"}
+
+
+def test_a_marked_nested_stack_keeps_its_password_and_what_is_external(cluster):
+    cluster.apply(config_map(name="theirs")["properties"])
+    inner = {"password": {"type": "OS::Heat::RandomString"}, "read": external("theirs")}
+    template = {"heat_template_version": "2021-04-16", "resources": inner | {"own": config_map()}}
+    files = {"inner.yaml": json.dumps(template)}
+    stack = created(cluster, {"inner": {"type": "inner.yaml"}}, files=files)
+    password, own = physical_id(stack, "inner.password"), physical_id(stack, "inner.own")
+    mark(stack, "inner")
+    stack.act("retry").wait_state("UPDATE_COMPLETE")
+    assert physical_id(stack, "inner.password") == password
+    assert physical_id(stack, "inner.own") != own
+
+
+def test_a_hidden_value_of_several_lines_stays_hidden_when_read_back(cluster):
+    stack = created(
+        cluster,
+        {"a": config_map({"key": {"get_param": "key"}})},
+        parameters={"key": {"type": "string", "hidden": True}},
+        outputs={"key": {"value": {"get_attr": ["a", "data", "key"]}}},
+        values={"key": "first line\nsecond \\ line"},
+    )
+    assert stack.outputs == {"key": "******"}
+
+
+def test_reading_an_external_object_that_is_gone_fails_at_once(cluster):
+    cluster.apply(config_map(name="theirs")["properties"])
+    reader = config_map({"key": {"get_attr": ["read", "data", "key"]}})
+    stack = created(cluster, {"read": external("theirs"), "reader": reader})
+    cluster.delete("ConfigMap", "theirs")
+    stack.act("retry").wait_state("UPDATE_FAILED")
+    assert "ConfigMap theirs is missing" in stack.condition("Ready")["message"]
+
+
+def test_a_foreign_finalizer_on_a_deleted_stack_resource_holds_nothing_up(cluster):
+    stack = created(cluster, {"a": config_map({"v": "1"}, name="a")})
+    both = ["hearth.dev/finalizer", "example.com/hold"]
+    cluster.patch("StackResource", "app.a", {"metadata": {"finalizers": both}})
+    old = uid(cluster.delete("StackResource", "app.a"))
+    stack.update({"a": config_map({"v": "2"}, name="a")}).wait_state("UPDATE_COMPLETE")
+    cluster.patch("StackResource", "app.a", {"metadata": {"finalizers": both[:1]}})
+    stack.wait_resource("a", lambda found: uid(found) != old and found["status"]["physicalId"])
+    assert cluster.get("ConfigMap", "a")["data"] == {"v": "2"}
