@@ -95,6 +95,21 @@ def _structural(schema: Json, definitions: Json, *, defaults: bool) -> Json:
     return schema
 
 
+# Only the operator reads and writes these. Checking them field by field would cost the API server
+# time on every write of every resource.
+_RECORDS = {
+    "spec": ("definition", "policy", "order"),
+    "status": ("current", "former", "work", "result", "receipt"),
+}
+
+
+def _opaque(schema: Json) -> Json:
+    kept = {key: schema[key] for key in ("type", "description") if key in schema}
+    if "items" in schema:
+        return kept | {"items": _opaque(schema["items"])}
+    return kept | {"x-kubernetes-preserve-unknown-fields": True, "x-kubernetes-map-type": "atomic"}
+
+
 def schema_of(kind: Kind) -> Json:
     source = kind.model.model_json_schema(by_alias=True)
     definitions, parts = source["$defs"], source["properties"]
@@ -119,6 +134,9 @@ def schema_of(kind: Kind) -> Json:
         properties["status"] = status | {"x-kubernetes-map-type": "atomic"}
     if kind.model is StackResource:
         spec["x-kubernetes-map-type"] = "atomic"
+        for part, records in _RECORDS.items():
+            fields = properties[part]["properties"]
+            fields |= {name: _opaque(fields[name]) for name in records}
     if kind.model is Stack:
         parent = definitions["StackSpec"]["properties"]["parent"]
         spec["properties"]["parent"] = _structural(parent, definitions, defaults=False)

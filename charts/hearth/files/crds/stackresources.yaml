@@ -64,198 +64,25 @@ spec:
                 description: The resource's type in the template.
                 type: string
               definition:
-                properties:
-                  type:
-                    description: The resource type.
-                    type: string
-                  digest:
-                    description: Equal for equal definitions. Keyed with a secret when the properties
-                      are sensitive.
-                    type: string
-                  properties:
-                    type: string
-                    description: The resolved properties as JSON, unless they are in `secret`.
-                  secret:
-                    description: The state Secret that holds properties which are sensitive or large.
-                    type: string
-                  sensitive:
-                    description: Whether the properties derive from something hidden.
-                    type: boolean
-                  externalId:
-                    type: string
-                    description: The existing thing that this resource only reads.
-                required:
-                - type
-                - digest
                 type: object
                 description: What the resource should be.
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-map-type: atomic
               policy:
-                properties:
-                  hooks:
-                    description: Where to stop for approval.
-                    items:
-                      enum:
-                      - pre-create
-                      - post-create
-                      - pre-update
-                      - post-update
-                      - pre-delete
-                      - post-delete
-                      - verify
-                      type: string
-                    type: array
-                  restrictedActions:
-                    description: '`update` and `replace`, where the environment forbids them.'
-                    items:
-                      type: string
-                    type: array
-                  attempts:
-                    type: integer
-                    description: Tries in all when an action fails.
-                  timeout:
-                    type: number
-                    description: Seconds allowed for one try.
-                  readyWhen:
-                    type: string
-                    description: CEL over the live object.
-                  failedWhen:
-                    type: string
-                    description: CEL over the live object.
-                  ignoreFields:
-                    description: Fields set at creation, then left to others.
-                    items:
-                      type: string
-                    type: array
-                  adopt:
-                    description: Take over an existing object that no Stack owns.
-                    type: boolean
-                  recreate:
-                    type: boolean
-                    description: Allow delete-then-create, and the replacement of kinds that hold data.
-                  retain:
-                    description: Release instead of deleting.
-                    type: boolean
-                  pool:
-                    description: 'For a group: those of one Stack that name the same pool roll as one.'
-                    type: string
                 type: object
                 description: How to get there.
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-map-type: atomic
               requires:
                 description: The resources of the same template that it depends on.
                 items:
                   type: string
                 type: array
               order:
-                properties:
-                  serial:
-                    description: Grows with each order to the same StackResource.
-                    type: integer
-                  verb:
-                    enum:
-                    - Apply
-                    - Clean
-                    - Delete
-                    - Check
-                    - Suspend
-                    - Resume
-                    - Snapshot
-                    type: string
-                    description: What to do.
-                  traversal:
-                    description: The traversal that asks.
-                    properties:
-                      id:
-                        description: A UUID, shared by the nested stacks that take part.
-                        type: string
-                      action:
-                        enum:
-                        - INIT
-                        - CREATE
-                        - UPDATE
-                        - ROLLBACK
-                        - DELETE
-                        - CHECK
-                        - SUSPEND
-                        - RESUME
-                        - SNAPSHOT
-                        - RESTORE
-                        type: string
-                        description: CREATE, UPDATE, ROLLBACK, DELETE, CHECK, SUSPEND, RESUME, SNAPSHOT
-                          or RESTORE.
-                      number:
-                        description: 1, 2, ... for each Stack.
-                        type: integer
-                      epoch:
-                        description: The root traversal's number.
-                        type: integer
-                      baseline:
-                        description: The epoch of the last definition that completed, cleanup included.
-                        type: integer
-                      committed:
-                        description: 'The epoch of the last traversal that committed: what a rollback
-                          returns to.'
-                        type: integer
-                      definition:
-                        description: The state Secret that holds the root's template, parameters and files.
-                        type: string
-                      converge:
-                        description: Observe every resource, and replace what is broken.
-                        type: boolean
-                      renew:
-                        description: 'Replace every resource that holds no data: the nested stack was
-                          marked unhealthy.'
-                        type: boolean
-                      snapshot:
-                        description: The snapshot to take or restore.
-                        type: string
-                      abandon:
-                        description: Release everything and delete nothing.
-                        type: boolean
-                      hurried:
-                        description: 'The namespace is terminating: skip hooks and go on after failures.'
-                        type: boolean
-                    required:
-                    - id
-                    - action
-                    - number
-                    type: object
-                  stackUid:
-                    description: The UID of the Stack that asks. An order restored from a backup is not
-                      carried out.
-                    type: string
-                  incarnations:
-                    description: 'For Clean: the predecessors to delete, or the current nested stack to
-                      commit.'
-                    items:
-                      type: integer
-                    type: array
-                  hooks:
-                    description: The breakpoints that annotations set when the order was given.
-                    items:
-                      enum:
-                      - pre-create
-                      - post-create
-                      - pre-update
-                      - post-update
-                      - pre-delete
-                      - post-delete
-                      - verify
-                      type: string
-                    type: array
-                  basis:
-                    description: The sum of the serials of its dependencies' orders, when this one was
-                      given.
-                    type: integer
-                  revisit:
-                    description: Look at the resource even if its definition is unchanged.
-                    type: boolean
-                required:
-                - serial
-                - verb
-                - traversal
-                - stackUid
                 type: object
                 description: What the Stack last asked for.
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-map-type: atomic
             required:
             - resource
             - type
@@ -267,159 +94,10 @@ spec:
           status:
             properties:
               current:
-                properties:
-                  incarnation:
-                    description: 0, 1, ... for each thing that this resource has stood for.
-                    type: integer
-                  identity:
-                    description: Equal for instances that cannot exist side by side.
-                    type: string
-                  definition:
-                    properties:
-                      type:
-                        description: The resource type.
-                        type: string
-                      digest:
-                        description: Equal for equal definitions. Keyed with a secret when the properties
-                          are sensitive.
-                        type: string
-                      properties:
-                        type: string
-                        description: The resolved properties as JSON, unless they are in `secret`.
-                      secret:
-                        description: The state Secret that holds properties which are sensitive or large.
-                        type: string
-                      sensitive:
-                        description: Whether the properties derive from something hidden.
-                        type: boolean
-                      externalId:
-                        type: string
-                        description: The existing thing that this resource only reads.
-                    required:
-                    - type
-                    - digest
-                    type: object
-                    description: What it was last brought to, or was created with.
-                  pending:
-                    properties:
-                      type:
-                        description: The resource type.
-                        type: string
-                      digest:
-                        description: Equal for equal definitions. Keyed with a secret when the properties
-                          are sensitive.
-                        type: string
-                      properties:
-                        type: string
-                        description: The resolved properties as JSON, unless they are in `secret`.
-                      secret:
-                        description: The state Secret that holds properties which are sensitive or large.
-                        type: string
-                      sensitive:
-                        description: Whether the properties derive from something hidden.
-                        type: boolean
-                      externalId:
-                        type: string
-                        description: The existing thing that this resource only reads.
-                    required:
-                    - type
-                    - digest
-                    type: object
-                    description: A change in place that was begun and is not accepted yet.
-                  physicalId:
-                    description: Its name or id in the world.
-                    type: string
-                  data:
-                    description: What its type needs to remember.
-                    type: object
-                    x-kubernetes-preserve-unknown-fields: true
-                  traits:
-                    properties:
-                      holdsData:
-                        description: 'Never replaced without `recreate: true`.'
-                        type: boolean
-                      lasting:
-                        description: 'Kept when its nested stack is marked unhealthy: what holds data
-                          may depend on it.'
-                        type: boolean
-                      disposable:
-                        description: 'Deleted and made again under the same name unless `recreate: false`.'
-                        type: boolean
-                      composite:
-                        description: 'A nested stack: its members are replaced, never the whole.'
-                        type: boolean
-                      patient:
-                        description: Work on it runs its course before a newer order is taken.
-                        type: boolean
-                      attempts:
-                        description: Tries in all, unless the resource says otherwise.
-                        type: integer
-                    type: object
-                    description: How it may be replaced.
-                  requires:
-                    description: The resources that it may be using; it is deleted before them.
-                    items:
-                      type: string
-                    type: array
-                  createdIn:
-                    description: The epoch in which it was made.
-                    type: integer
-                  usedThrough:
-                    description: The last epoch whose instances it may be using, once it is retired.
-                    type: integer
-                  replaces:
-                    type: integer
-                    description: Its predecessor, until it is accepted.
-                  owed:
-                    description: Hook points after its last change that have not been passed.
-                    items:
-                      enum:
-                      - pre-create
-                      - post-create
-                      - pre-update
-                      - post-update
-                      - pre-delete
-                      - post-delete
-                      - verify
-                      type: string
-                    type: array
-                  applied:
-                    description: Its latest definition has been handed over.
-                    type: boolean
-                  completed:
-                    description: It has been ready and accepted at least once.
-                    type: boolean
-                  suspect:
-                    description: 'An action on it did not finish: observe it before trusting it.'
-                    type: boolean
-                  condemned:
-                    description: It was replaced as unhealthy, and is not returned to.
-                    type: boolean
-                  suspended:
-                    description: It is, or may be, suspended.
-                    type: boolean
-                  retain:
-                    description: Release it instead of deleting it.
-                    type: boolean
-                  adopted:
-                    description: It existed before the stack took it over.
-                    type: boolean
-                  durable:
-                    description: '`data` cannot be observed again, so it is copied to an annotation.'
-                    type: boolean
-                  finished:
-                    description: It ran to its end, like a Job, and that result stands even when it is
-                      gone.
-                    type: boolean
-                  uncommitted:
-                    description: A nested stack that has yet to clean up.
-                    type: boolean
-                required:
-                - incarnation
-                - identity
-                - definition
                 type: object
                 description: The thing that dependants use.
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-map-type: atomic
               retired:
                 description: Replaced predecessors that still exist.
                 items:
@@ -577,161 +255,12 @@ spec:
                   type: object
                 type: array
               former:
+                type: array
                 description: Predecessors that were deleted to free their name, kept for a rollback.
                 items:
-                  properties:
-                    incarnation:
-                      description: 0, 1, ... for each thing that this resource has stood for.
-                      type: integer
-                    identity:
-                      description: Equal for instances that cannot exist side by side.
-                      type: string
-                    definition:
-                      properties:
-                        type:
-                          description: The resource type.
-                          type: string
-                        digest:
-                          description: Equal for equal definitions. Keyed with a secret when the properties
-                            are sensitive.
-                          type: string
-                        properties:
-                          type: string
-                          description: The resolved properties as JSON, unless they are in `secret`.
-                        secret:
-                          description: The state Secret that holds properties which are sensitive or large.
-                          type: string
-                        sensitive:
-                          description: Whether the properties derive from something hidden.
-                          type: boolean
-                        externalId:
-                          type: string
-                          description: The existing thing that this resource only reads.
-                      required:
-                      - type
-                      - digest
-                      type: object
-                      description: What it was last brought to, or was created with.
-                    pending:
-                      properties:
-                        type:
-                          description: The resource type.
-                          type: string
-                        digest:
-                          description: Equal for equal definitions. Keyed with a secret when the properties
-                            are sensitive.
-                          type: string
-                        properties:
-                          type: string
-                          description: The resolved properties as JSON, unless they are in `secret`.
-                        secret:
-                          description: The state Secret that holds properties which are sensitive or large.
-                          type: string
-                        sensitive:
-                          description: Whether the properties derive from something hidden.
-                          type: boolean
-                        externalId:
-                          type: string
-                          description: The existing thing that this resource only reads.
-                      required:
-                      - type
-                      - digest
-                      type: object
-                      description: A change in place that was begun and is not accepted yet.
-                    physicalId:
-                      description: Its name or id in the world.
-                      type: string
-                    data:
-                      description: What its type needs to remember.
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    traits:
-                      properties:
-                        holdsData:
-                          description: 'Never replaced without `recreate: true`.'
-                          type: boolean
-                        lasting:
-                          description: 'Kept when its nested stack is marked unhealthy: what holds data
-                            may depend on it.'
-                          type: boolean
-                        disposable:
-                          description: 'Deleted and made again under the same name unless `recreate: false`.'
-                          type: boolean
-                        composite:
-                          description: 'A nested stack: its members are replaced, never the whole.'
-                          type: boolean
-                        patient:
-                          description: Work on it runs its course before a newer order is taken.
-                          type: boolean
-                        attempts:
-                          description: Tries in all, unless the resource says otherwise.
-                          type: integer
-                      type: object
-                      description: How it may be replaced.
-                    requires:
-                      description: The resources that it may be using; it is deleted before them.
-                      items:
-                        type: string
-                      type: array
-                    createdIn:
-                      description: The epoch in which it was made.
-                      type: integer
-                    usedThrough:
-                      description: The last epoch whose instances it may be using, once it is retired.
-                      type: integer
-                    replaces:
-                      type: integer
-                      description: Its predecessor, until it is accepted.
-                    owed:
-                      description: Hook points after its last change that have not been passed.
-                      items:
-                        enum:
-                        - pre-create
-                        - post-create
-                        - pre-update
-                        - post-update
-                        - pre-delete
-                        - post-delete
-                        - verify
-                        type: string
-                      type: array
-                    applied:
-                      description: Its latest definition has been handed over.
-                      type: boolean
-                    completed:
-                      description: It has been ready and accepted at least once.
-                      type: boolean
-                    suspect:
-                      description: 'An action on it did not finish: observe it before trusting it.'
-                      type: boolean
-                    condemned:
-                      description: It was replaced as unhealthy, and is not returned to.
-                      type: boolean
-                    suspended:
-                      description: It is, or may be, suspended.
-                      type: boolean
-                    retain:
-                      description: Release it instead of deleting it.
-                      type: boolean
-                    adopted:
-                      description: It existed before the stack took it over.
-                      type: boolean
-                    durable:
-                      description: '`data` cannot be observed again, so it is copied to an annotation.'
-                      type: boolean
-                    finished:
-                      description: It ran to its end, like a Job, and that result stands even when it
-                        is gone.
-                      type: boolean
-                    uncommitted:
-                      description: A nested stack that has yet to clean up.
-                      type: boolean
-                  required:
-                  - incarnation
-                  - identity
-                  - definition
                   type: object
-                type: array
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-map-type: atomic
               incarnations:
                 description: The next instance's number.
                 type: integer
@@ -780,25 +309,10 @@ spec:
                 description: The number of the last Event about this object.
                 type: integer
               receipt:
-                properties:
-                  serial:
-                    description: Grows with each batch of signals; the annotation hearth.dev/receipt follows
-                      it.
-                    type: integer
-                  taken:
-                    description: A hash of the value of each annotation in the batch.
-                    type: object
-                    additionalProperties:
-                      type: string
-                  refused:
-                    description: Why, for each of them that was refused.
-                    type: object
-                    additionalProperties:
-                      type: string
-                required:
-                - serial
                 type: object
                 description: The last signals taken, so that none acts twice.
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-map-type: atomic
               traversal:
                 properties:
                   id:
@@ -852,185 +366,15 @@ spec:
                   here.
                 type: integer
               work:
-                properties:
-                  action:
-                    enum:
-                    - INIT
-                    - CREATE
-                    - UPDATE
-                    - ROLLBACK
-                    - DELETE
-                    - CHECK
-                    - SUSPEND
-                    - RESUME
-                    - SNAPSHOT
-                    - RESTORE
-                    type: string
-                    description: What the steps amount to.
-                  steps:
-                    description: What remains; the first is under way.
-                    items:
-                      properties:
-                        do:
-                          enum:
-                          - Hook
-                          - Plan
-                          - Observe
-                          - Admit
-                          - Revive
-                          - Preview
-                          - Create
-                          - Update
-                          - Accept
-                          - Delete
-                          - Forget
-                          - Commit
-                          - Check
-                          - Suspend
-                          - Resume
-                          - Snapshot
-                          - Restore
-                          type: string
-                          description: The kind of step.
-                        hook:
-                          enum:
-                          - pre-create
-                          - post-create
-                          - pre-update
-                          - post-update
-                          - pre-delete
-                          - post-delete
-                          - verify
-                          type: string
-                          description: 'For Hook: which.'
-                        incarnation:
-                          type: integer
-                          description: The instance that it is about, if not the current one.
-                      required:
-                      - do
-                      type: object
-                    type: array
-                  startedAt:
-                    description: When the work began.
-                    format: date-time
-                    type: string
-                  requires:
-                    description: What the order's definition depends on.
-                    items:
-                      type: string
-                    type: array
-                  calls:
-                    description: How many steps have been finished or failed; part of each client token.
-                    type: integer
-                  stepStarted:
-                    type: number
-                    description: When the first step was first tried, in seconds since 1970.
-                  scratch:
-                    description: What the type remembers between visits to the first step.
-                    type: object
-                    x-kubernetes-preserve-unknown-fields: true
-                  waiting:
-                    description: What the first step waits for.
-                    type: string
-                  patient:
-                    description: A newer order must wait for this work.
-                    type: boolean
-                  uncertain:
-                    description: A request of the first step got no answer, so it may have taken effect.
-                    type: boolean
-                  forbiddenSince:
-                    type: number
-                    description: When the API server first refused the first step.
-                  notBefore:
-                    type: number
-                    description: When the next try may start.
-                  marked:
-                    description: The resource was marked unhealthy before this work began.
-                    type: boolean
-                  firstIncarnation:
-                    description: Instances from this one on were made by this work.
-                    type: integer
-                  approved:
-                    description: Pre-create and pre-update hooks that have been passed, and are not asked
-                      twice.
-                    items:
-                      enum:
-                      - pre-create
-                      - post-create
-                      - pre-update
-                      - post-update
-                      - pre-delete
-                      - post-delete
-                      - verify
-                      type: string
-                    type: array
-                  undoTo:
-                    properties:
-                      type:
-                        description: The resource type.
-                        type: string
-                      digest:
-                        description: Equal for equal definitions. Keyed with a secret when the properties
-                          are sensitive.
-                        type: string
-                      properties:
-                        type: string
-                        description: The resolved properties as JSON, unless they are in `secret`.
-                      secret:
-                        description: The state Secret that holds properties which are sensitive or large.
-                        type: string
-                      sensitive:
-                        description: Whether the properties derive from something hidden.
-                        type: boolean
-                      externalId:
-                        type: string
-                        description: The existing thing that this resource only reads.
-                    required:
-                    - type
-                    - digest
-                    type: object
-                    description: The definition to return to, after `verify` was rejected.
-                  rejection:
-                    description: Why `verify` was rejected.
-                    type: string
-                required:
-                - action
-                - steps
-                - startedAt
                 type: object
                 description: The work under way.
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-map-type: atomic
               result:
-                properties:
-                  outcome:
-                    enum:
-                    - IN_PROGRESS
-                    - COMPLETE
-                    - FAILED
-                    - STOPPED
-                    type: string
-                    description: COMPLETE, FAILED, or STOPPED if the order was withdrawn.
-                  state:
-                    description: The state in which the order left the resource.
-                    type: string
-                  cause:
-                    description: The kind of failure.
-                    enum:
-                    - InvalidTemplate
-                    - ResourceFailed
-                    - TimedOut
-                    - Cancelled
-                    - HookRejected
-                    - MarkedUnhealthy
-                    - Forbidden
-                    type: string
-                  message:
-                    description: What failed and why.
-                    type: string
-                required:
-                - outcome
-                - state
                 type: object
                 description: How the last order ended.
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-map-type: atomic
               mark:
                 type: string
                 description: The reason for which it is marked unhealthy.
