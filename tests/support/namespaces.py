@@ -23,7 +23,10 @@ def discard(api, namespace, *, release):
         api.client.request("DELETE", f"/api/v1/namespaces/{namespace}")
     for name in ("Stack", "StackResource", "Secret") if release else ():
         path = api.kind(name).path(namespace)
-        for item in api.client.request("GET", path, headers=METADATA)["items"] or []:
+        items = []
+        with unless_gone():  # A test may have removed the CRDs.
+            items = api.client.request("GET", path, headers=METADATA)["items"] or []
+        for item in items:
             if item["metadata"].get("finalizers"):
                 with unless_gone():
                     patch = {"metadata": {"finalizers": None}}

@@ -7,6 +7,7 @@ from typing import Any
 from hearth.api import names
 from hearth.api.resource import Instance, StackResource
 from hearth.engine.outcomes import Done, Failed, Health, Learned, Observed, Replace, Waiting
+from hearth.kube.errors import PassingFault
 from hearth.kube.vault import Purpose, secret_name
 from hearth.resources.protocol import Call, Progressing, ResourceType
 from hearth.template import BUILTIN_TYPES
@@ -21,6 +22,8 @@ def find_instance(call: Call, physical_id: str) -> tuple[StackResource, Instance
     """The thing with such an id under the same root Stack. The caller is woken when it changes."""
     name, _, incarnation = physical_id.partition("@")
     if incarnation.isdecimal() and (resource := call.host.follow_resource(name)):
+        if not resource.status.format:
+            raise PassingFault(f"{name} has yet to recover its status", retry_after=0.2)
         for instance in resource.status.instances:
             if instance.physical_id == physical_id:
                 return resource, instance
