@@ -29,7 +29,7 @@ class Checker:
         self.unconfirmed = {}
         """For each widget, the hooks that still have to be approved for its last change."""
         self.stops_allowed = set()
-        server.observers.append(self._observe)
+        server.observers.append(self.observe)
 
     def demand(self, condition, message):
         if not condition:
@@ -45,7 +45,7 @@ class Checker:
         elif hook["name"] == "verify":
             self.undone.add(subject)
 
-    def _observe(self, version, plural, old, new):
+    def observe(self, version, plural, old, new):
         if plural == "widgets":
             self._widget_changed(old, new)
         elif new and "status" in new and (old is None or old.get("status") != new["status"]):
