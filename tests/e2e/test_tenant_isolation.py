@@ -148,7 +148,7 @@ def test_a_forged_record_has_no_more_rights_than_the_stack(cluster):
             {"properties": json.dumps(config_map(metadata={"namespace": other})["properties"])},
             "may not",
         ),
-        ("secret", {"properties": None, "secret": "private"}, "not a state Secret"),
+        ("secret", {"properties": "", "secret": "private"}, "not a state Secret"),
     ):
         forged = copy_of(json.loads(json.dumps(genuine)), f"app.{name}")
         forged["metadata"]["labels"] = genuine["metadata"]["labels"]

@@ -224,7 +224,10 @@ class Cluster:
             for recording in self._recordings:
                 recording.stop()
         finally:
-            if not keeping():
+            # Deleting a namespace costs more than most tests, and the run's own plane is thrown
+            # away. But a Stack that is left would put back what is deleted at cluster scope.
+            lasting = self._run.borrowed_plane or self._run.external_cluster
+            if not keeping() and (lasting or self._cluster_scoped):
                 for namespace in self._namespaces:
                     namespaces.discard(self.api, namespace, release=release)
                 for path in self._cluster_scoped:
