@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import uvloop
 
-from benchmarks import report
+from benchmarks import report, shapes
 from benchmarks.contests import CONTESTS
 from benchmarks.heat import Heat
 from benchmarks.rig import fresh_rig
@@ -18,6 +18,8 @@ async def measure(chosen, rounds, heat):
     for name in chosen:
         contest, most = CONTESTS[name]
         async with fresh_rig() as rig:
+            # The peers are not measured on their first request either.
+            await rig.converge("default", {"warm-up": shapes.objects(shapes.config_maps(5))})
             for number in range(min(rounds, most)):
                 click.echo(f"{name}, round {number + 1}", err=True)
                 for figure, value in (await contest(rig, heat)).items():

@@ -123,7 +123,7 @@ class Rig:
         async with asyncio.timeout(PATIENCE):
             while True:
                 before = cpu_seconds(self.pid())
-                await asyncio.sleep(0.3)
+                await asyncio.sleep(0.7)
                 if cpu_seconds(self.pid()) - before < 0.015:
                     return
 

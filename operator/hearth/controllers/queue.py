@@ -47,10 +47,9 @@ class WorkQueue:
     def depth(self) -> int:
         return sum(map(len, self._waiting.values()))
 
-    @property
-    def busy(self) -> bool:
-        """Whether reconciles are at work; those that only wait for a slow answer do not count."""
-        return self._open and bool(self._slots)
+    def busy_with(self, namespace: str, root: str) -> bool:
+        lanes = (Key(kind, namespace, root) for kind in (STACK, RESOURCE))
+        return self._open and any(lane in self._busy or lane in self._waiting for lane in lanes)
 
     def add(self, key: Key) -> None:
         if task := self._running.get(key):

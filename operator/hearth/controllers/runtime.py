@@ -58,7 +58,7 @@ class Runtime:
         self.stacks = Store(api, STACKS, Stack, shard)
         self.resources = Store(api, STACK_RESOURCES, StackResource, shard)
         self.vault, self.discovery = Vault(api), Discovery(api)
-        self.events = EventPoster(api, lambda: queue.busy)
+        self.events = EventPoster(api, queue.busy_with)
         self.watches: Watches[Key] = Watches(queue.add)
         self.catalog = Catalog()
         self.runs: dict[Name, Underway] = {}

@@ -1,5 +1,7 @@
 """The Stack reconciler."""
 
+from typing import Any
+
 from hearth.api import names
 from hearth.api.stack import Stack, StackStatus
 from hearth.controllers import definitions, family, remake, steering, traversing
@@ -9,7 +11,7 @@ from hearth.engine import receipts, stack_status
 from hearth.engine.lifecycle import Lifecycle
 
 _PROGRESS_SECONDS = 0.5
-"""The least time between two writes that only report progress; more for a large Stack."""
+"""The least time between two writes that only report progress."""
 
 
 async def reconcile(runtime: Runtime, key: Key) -> float | None:
@@ -64,7 +66,7 @@ async def _converge(runtime: Runtime, key: Key, stack: Stack, root: Stack) -> fl
     deadline = life.traversal.deadline if status.running else None
     if life.notices or status != stack.status:
         news = bool(life.notices) or _essence(status) != _essence(stack.status)
-        due = memo.get("written", 0) + _PROGRESS_SECONDS + stack_status.size(status) / 400
+        due = _progress_due(memo, status, life.now)
         if status.running and not news and life.now < due:
             return runtime.seconds_until(again, deadline, due) if again != life.now else 0
         await runtime.publish(runtime.stacks, stack, status, life.notices)
@@ -78,6 +80,18 @@ async def _converge(runtime: Runtime, key: Key, stack: Stack, root: Stack) -> fl
             await family.tidy(runtime, stack)
         runtime.memos.pop(key, None)
     return 0 if again == life.now else runtime.seconds_until(again, deadline)
+
+
+def _progress_due(memo: dict[str, Any], status: StackStatus, now: float) -> float:
+    """When to store mere progress: soon once it stalls, and seldom while it races.
+
+    The API server goes through the whole template for each write of the status.
+    """
+    if memo.get("progress") != status.progress:
+        memo["progress"], memo["moved"] = status.progress, now
+    earliest: float = memo.get("written", 0) + _PROGRESS_SECONDS
+    stalled: float = memo["moved"] + _PROGRESS_SECONDS
+    return max(earliest, min(stalled, earliest + stack_status.size(status) / 100))
 
 
 def _essence(status: StackStatus) -> tuple[object, ...]:

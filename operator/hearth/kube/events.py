@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 _BACKLOG = 50_000
 _TRIES = 6
-_LONGEST_HOLD = 10.0
+_LONGEST_HOLD = 30.0
 
 
 def event_body(subject: Object, notice: Notice, sequence: int, now: datetime) -> Json:
@@ -71,10 +71,10 @@ class EventPoster:
     """Posts each root Stack's Events one at a time and in order, a few Stacks at once.
 
     An Event costs the API server as much as the object that it tells of, so routine ones give way
-    while the operator is `busy`, for a bounded time.
+    while their root Stack is `busy`, for a bounded time.
     """
 
-    def __init__(self, api: Api, busy: Callable[[], bool], *, lanes: int = 4) -> None:
+    def __init__(self, api: Api, busy: Callable[[str, str], bool], *, lanes: int = 4) -> None:
         self._api, self._busy = api, busy
         self._lines: dict[tuple[str, str], _Line] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -108,8 +108,8 @@ class EventPoster:
         line, loop, pause = self._lines[root], asyncio.get_running_loop(), 0.02
         while line.events:
             body, latest = line.events[0]
-            if not line.urgent and loop.time() < latest and self._busy():
-                await asyncio.sleep(pause := min(pause * 1.5, 1))
+            if not line.urgent and loop.time() < latest and self._busy(*root):
+                await asyncio.sleep(pause := min(pause * 1.5, 0.5))
                 continue
             if not await self._send(body):
                 self.dropped += 1
