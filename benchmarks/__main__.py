@@ -13,8 +13,7 @@ from benchmarks.heat import Heat
 from benchmarks.rig import fresh_rig
 
 
-async def measure(chosen, rounds, heat):
-    samples = {}
+async def measure(chosen, rounds, heat, samples):
     for name in chosen:
         contest, most = CONTESTS[name]
         async with fresh_rig() as rig:
@@ -24,7 +23,6 @@ async def measure(chosen, rounds, heat):
                 click.echo(f"{name}, round {number + 1}", err=True)
                 for figure, value in (await contest(rig, heat)).items():
                     samples.setdefault(figure, []).append(value)
-    return {figure: statistics.median(values) for figure, values in samples.items()}
 
 
 @click.command(help=__doc__)
@@ -33,8 +31,12 @@ async def measure(chosen, rounds, heat):
 @click.option("--heat", envvar="HEAT_URL", help="A Heat API; HEAT_HEADERS has its headers as JSON.")
 @click.option("--chart", type=click.Path(path_type=Path), help="Also draw an SVG chart there.")
 def main(contests, rounds, heat, chart):
-    figures = uvloop.run(measure(contests or CONTESTS, rounds, Heat(heat) if heat else None))
-    click.echo(f"{report.tables(figures)}\n\nMeasured on {os.cpu_count()} cores.")
+    samples = {}
+    try:
+        uvloop.run(measure(contests or CONTESTS, rounds, Heat(heat) if heat else None, samples))
+    finally:  # A contest that fails does not take the earlier ones' figures with it.
+        figures = {figure: statistics.median(values) for figure, values in samples.items()}
+        click.echo(f"{report.tables(figures)}\n\nMeasured on {os.cpu_count()} cores.")
     if chart:
         chart.write_text(report.chart(figures))
 

@@ -113,10 +113,9 @@ async def growth(rig, heat):
         rig.converge(namespace, {"large": shapes.objects(shapes.config_maps(4000))})
     )
 
-    def well_under_way(found):
-        return found and int(found["status"].get("progress", "0").partition("/")[0] or 0) > 200
-
-    await rig.until(namespace, "large", well_under_way)
+    # Well under way. Its status would say so too late, since racing progress is seldom written.
+    while not large.done() and not await rig.api.get(STACK_RESOURCES, namespace, "large.item-1200"):
+        await asyncio.sleep(0.2)
     single = {"single": shapes.objects(shapes.config_maps(1, prefix="single"))}
     figures["fairness: hearth"] = await rig.converge(namespace, single)
     if large.done():
