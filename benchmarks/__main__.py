@@ -1,6 +1,7 @@
 """`make bench`: Hearth and its peers, one after another, on a control plane of their own."""
 
 import os
+import signal
 import statistics
 from pathlib import Path
 
@@ -32,6 +33,7 @@ async def measure(chosen, rounds, heat, samples):
 @click.option("--chart", type=click.Path(path_type=Path), help="Also draw an SVG chart there.")
 def main(contests, rounds, heat, chart):
     samples = {}
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # To clean up.
     try:
         uvloop.run(measure(contests or CONTESTS, rounds, Heat(heat) if heat else None, samples))
     finally:  # A contest that fails does not take the earlier ones' figures with it.

@@ -32,9 +32,10 @@ async def claim(runtime: Runtime, life: Lifecycle) -> int:
     Returns the highest traversal number that any of it has seen.
     """
     root, ledger = life.stack, life.ledger
-    selection = Selection(
-        runtime.resources.resource, root.namespace, f"{names.STACK_LABEL}={root.name}"
-    )
+    # Every new Stack asks, and nearly always there is nothing to find.
+    new = not root.status.format and not runtime.resources.below(root.namespace, root.name)
+    labels = f"{names.STACK_LABEL}={root.name}"
+    selection = Selection(runtime.resources.resource, root.namespace, labels, recent=new)
     resources = await _claim_all(runtime, root, runtime.resources, selection)
     if resources or root.status.format:
         stacks = Selection(runtime.stacks.resource, root.namespace, selection.labels)
@@ -111,7 +112,7 @@ async def tidy(runtime: Runtime, root: Stack) -> None:
     purposes = [Purpose.DEFINITION]
     if not (ledger.failure or any(each.status.running for each in stacks)):
         purposes += [Purpose.PROPERTIES, Purpose.OUTPUTS, Purpose.SNAPSHOT]
-    for metadata in await runtime.vault.of_family((root.namespace, root.name)):
+    for metadata in await runtime.vault.of_family((root.namespace, root.name), recent=True):
         name = whole_of(metadata["name"])
         collectable = metadata["labels"].get(names.PURPOSE_LABEL) in purposes
         if collectable and name not in used and not name.startswith(pinned):

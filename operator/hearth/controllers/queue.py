@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 STACK, RESOURCE = "Stack", "StackResource"
 _SLOTS = 24
 _PER_LANE = 10
+_PER_NAMESPACE = 64
+"""When the API server itself is slow, every reconcile is, and more of them would make it worse."""
 _SLOT_SECONDS = 1.0
 """A reconcile that takes longer gives up its slot, so slow ones cannot starve other Stacks."""
 
@@ -37,6 +39,7 @@ class WorkQueue:
         self._turns: dict[Key, None] = {}
         self._running: dict[Key, asyncio.Task[None]] = {}
         self._busy: Counter[Key] = Counter()
+        self._tenants: Counter[str] = Counter()
         self._slots: set[Key] = set()
         self._again: set[Key] = set()
         self._timers: dict[Key, asyncio.TimerHandle] = {}
@@ -82,7 +85,10 @@ class WorkQueue:
 
     def _fill(self) -> None:
         while self._open and self._turns and len(self._slots) < _SLOTS:
-            lane = next(iter(self._turns))
+            lanes = (each for each in self._turns if self._tenants[each.namespace] < _PER_NAMESPACE)
+            if (lane := next(lanes, None)) is None:
+                return
+            self._tenants[lane.namespace] += 1
             key = next(iter(self._waiting[lane]))
             del self._turns[lane], self._waiting[lane][key]
             self._busy[lane] += 1
@@ -108,6 +114,7 @@ class WorkQueue:
             slow.cancel()
             del self._running[key]
             self._slots.discard(key)
+            self._tenants[key.namespace] -= 1
             self._busy[key.lane] -= 1
             if not self._busy[key.lane]:
                 del self._busy[key.lane]

@@ -46,6 +46,8 @@ class Selection:
     labels: str = ""
     fields: str = ""
     metadata_only: bool = False
+    recent: bool = False
+    """A list may be a moment old. The server then need not read the whole namespace from etcd."""
 
     def query(self) -> dict[str, str]:
         selectors = {"labelSelector": self.labels, "fieldSelector": self.fields}
@@ -118,7 +120,9 @@ class Api:
 
     async def pages(self, selection: Selection) -> AsyncIterator[tuple[list[Json], str]]:
         """Each page of a consistent listing, with the listing's resourceVersion."""
-        query = selection.query() | {"limit": "500"}
+        query = selection.query() | (
+            {"resourceVersion": "0"} if selection.recent else {"limit": "500"}
+        )
         accept = _METADATA.format("List") if selection.metadata_only else "application/json"
         path = selection.resource.path(selection.namespace)
         while True:

@@ -135,14 +135,14 @@ class Vault:
         except Conflict as error:
             raise PassingFault(str(error)) from error
 
-    async def inventory(self, namespace: str, labels: str) -> list[Json]:
+    async def inventory(self, namespace: str, labels: str, *, recent: bool = False) -> list[Json]:
         """The metadata of the state Secrets with these labels."""
         fields = f"type={names.STATE_SECRET_TYPE}"
-        selection = Selection(SECRETS, namespace, labels, fields, metadata_only=True)
+        selection = Selection(SECRETS, namespace, labels, fields, metadata_only=True, recent=recent)
         return [each["metadata"] for each in await self._api.list(selection)]
 
-    async def of_family(self, root: Name) -> list[Json]:
-        return await self.inventory(root[0], f"{names.STACK_LABEL}={root[1]}")
+    async def of_family(self, root: Name, *, recent: bool = False) -> list[Json]:
+        return await self.inventory(root[0], f"{names.STACK_LABEL}={root[1]}", recent=recent)
 
     async def remove(self, root: Object, name: str) -> None:
         if (first := await self._get(root, name)) is None:
