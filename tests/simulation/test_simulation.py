@@ -23,6 +23,11 @@ def test_the_promises_hold(first):
     assert any(report.crashes for report in reports.values())
 
 
+@pytest.mark.parametrize("seed", [455, 884])
+def test_a_nested_stack_cleans_up_before_what_its_old_members_used(seed):
+    assert simulate(seed).violations == []
+
+
 def test_a_seed_gives_the_same_run_in_any_process():
     code = "from tests.simulation.scenario import simulate; print(simulate(7).digest)"
     other = subprocess.run(

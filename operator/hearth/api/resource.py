@@ -57,6 +57,8 @@ class Instance(Model):
     """How it may be replaced."""
     requires: list[str] = empty_list()
     """The resources that it may be using; it is deleted before them."""
+    lingering: list[str] = empty_list()
+    """For a nested stack: what the members that it has yet to clean up may be using."""
     created_in: int = 0
     """The epoch in which it was made."""
     used_through: int = 0

@@ -31,7 +31,7 @@ def cleanup_graph(
     def add(chore: Chore, instance: Instance | None, requires: list[str], horizon: int) -> None:
         before[chore] = []
         made.setdefault(chore.resource, []).append((instance.created_in if instance else 0, chore))
-        users.append((chore, requires, horizon))
+        users.append((chore, requires + (instance.lingering if instance else []), horizon))
 
     for each in resources:
         name, status = each.spec.resource, each.status

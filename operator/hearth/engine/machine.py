@@ -323,6 +323,8 @@ class Machine:
             sheet.conclude(Progress.FAILED, state, Cause.HOOK_REJECTED, work.rejection)
             return
         if self.order.verb is Verb.APPLY and (current := status.current):
+            earlier = {*current.lingering, *current.requires} - set(sheet.spec.requires)
+            current.lingering = sorted(earlier) if current.uncommitted else []
             current.requires, current.retain = sheet.spec.requires, sheet.spec.policy.retain
             current.used_through = sheet.mandate.epoch
             sheet.spend_mark()

@@ -104,7 +104,7 @@ def _done(machine: Machine, ask: Ask) -> None:
     elif ask.do is Do.CHECK and instance.completed and instance.applied and not instance.pending:
         instance.suspect = False
     elif ask.do is Do.COMMIT:
-        instance.uncommitted = False
+        instance.uncommitted, instance.lingering = False, []
     sheet.next_step()
 
 

@@ -195,6 +195,12 @@ spec:
                       items:
                         type: string
                       type: array
+                    lingering:
+                      description: 'For a nested stack: what the members that it has yet to clean up may
+                        be using.'
+                      items:
+                        type: string
+                      type: array
                     createdIn:
                       description: The epoch in which it was made.
                       type: integer
