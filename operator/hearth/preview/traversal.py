@@ -7,9 +7,8 @@ from typing import Any
 from hearth.api import names
 from hearth.api.base import Json, Metadata
 from hearth.api.orders import NESTED_TYPE, Mandate, Order, Verb
-from hearth.api.resource import Instance, ResourceSpec, StackResource
-from hearth.controllers.forward import policy_of
-from hearth.engine import dispatch, graphs, hooks
+from hearth.api.resource import Instance, StackResource
+from hearth.engine import dispatch, graphs, ordering
 from hearth.engine.machine import Ask
 from hearth.engine.outcomes import Done, Learned, Outcome
 from hearth.engine.walk import Walk
@@ -145,37 +144,33 @@ class Traversal:
         """The StackResource as the Stack would write it."""
         name = names.resource_name(level.name, node.name)
         resource = self.host.follow_resource(name)
-        kind = NESTED_TYPE if node.nested else node.type
+        kind = ordering.type_of(node)
         definition, payload = payloads.define(self.host.root.name, kind, resolved, self.salt or "")
-        order = self._order(Verb.APPLY, name, node.name, resource, level.mandate)
         below = self.host.resources.below(self.host.root.namespace, name)
         asked_for = resource is not None and dispatch.asked_for(resource, below)
-        order.revisit = level.mandate.renew or asked_for
-        spec = ResourceSpec(
-            resource=node.name,
-            type=node.type,
-            definition=definition,
-            policy=policy_of(node, resolved),
-            requires=sorted(node.requires),
-            order=order,
-        )
+        revisit = level.mandate.renew or asked_for
+        order = self._order(Verb.APPLY, name, node.name, resource, level.mandate, revisit=revisit)
+        spec = ordering.spec_of(node, definition, ordering.policy_of(node, resolved), order)
         if resource:
             return resource.model_copy(update={"spec": spec}), payload
         metadata = Metadata(name=name, namespace=self.host.root.namespace)
         return StackResource(metadata=metadata, spec=spec), payload
 
     def _order(
-        self, verb: Verb, name: str, short: str, resource: StackResource | None, mandate: Mandate
+        self,
+        verb: Verb,
+        name: str,
+        short: str,
+        resource: StackResource | None,
+        mandate: Mandate,
+        **more: object,
     ) -> Order:
         host, root = self.host, self.host.root
-        above = filter(None, (host.stacks.get(root.namespace, n) for n in names.ancestors_of(name)))
-        flags = {each.name: each.annotations for each in (*above, root)}
-        return Order(
-            serial=resource.spec.order.serial + 1 if resource else 1,
-            verb=verb,
-            traversal=mandate,
-            stack_uid=root.metadata.uid,
-            hooks=hooks.breakpoints(name, short, resource.annotations if resource else {}, flags),
+        stored = (host.stacks.get(root.namespace, each) for each in names.ancestors_of(name))
+        # The root comes last, so that the annotations in the file win over the stored ones.
+        above = [*filter(None, stored), root]
+        return ordering.next_order(
+            verb, name, short, resource, mandate=mandate, root=root, above=above, more=more
         )
 
     def _passed_by(self, resource: StackResource, staged: StackResource) -> bool:
@@ -255,8 +250,10 @@ class Traversal:
         self, resource: StackResource, incarnation: int | None, mandate: Mandate
     ) -> None:
         spec, verb = resource.spec, Verb.DELETE if incarnation is None else Verb.CLEAN
-        order = self._order(verb, resource.name, spec.resource, resource, mandate)
-        order.incarnations = [] if incarnation is None else [incarnation]
+        doomed = [] if incarnation is None else [incarnation]
+        order = self._order(
+            verb, resource.name, spec.resource, resource, mandate, incarnations=doomed
+        )
         staged = resource.model_copy(update={"spec": spec.model_copy(update={"order": order})})
         change = self.plan.resources.setdefault(resource.name, Change(resource.name, spec.type))
         change.nested = spec.definition.type == NESTED_TYPE
