@@ -1,6 +1,5 @@
 """A real PostgreSQL from conda-forge, which listens only on a socket in its own directory."""
 
-import asyncio
 import os
 import pwd
 import secrets
@@ -11,8 +10,8 @@ import tempfile
 from pathlib import Path
 
 import psycopg
-import rattler
 
+from hearth.local import binaries
 from hearth.local.files import locked
 from hearth.local.process import Process
 
@@ -40,10 +39,9 @@ class Postgres:
         self._owner = (nobody.pw_uid, nobody.pw_gid) if nobody else (os.getuid(), os.getgid())
 
     def start(self):
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hearth"
-        cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+        cache = binaries.cache_directory()
         with locked(cache / "postgres.lock"):
-            asyncio.run(_install(self.directory / "programs", cache / "postgres"))
+            binaries.install([PACKAGE], self.directory / "programs", cache / "postgres")
         password = self.directory / "password"
         password.write_text(self._password)
         for path in self.directory, password:
@@ -73,19 +71,3 @@ class Postgres:
     def _command(self, program, *arguments):
         become = sys.executable, "-c", BECOME, *map(str, (*self._owner, self.directory))
         return [*become, str(self.directory / "programs" / "bin" / program), *arguments]
-
-
-async def _install(prefix, cache):
-    records = await rattler.solve(
-        ["conda-forge"],
-        [PACKAGE],
-        gateway=rattler.Gateway(cache_dir=cache / "index"),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    await rattler.install(
-        records,
-        prefix,
-        cache_dir=cache / "packages",
-        execute_link_scripts=False,
-        show_progress=False,
-    )
