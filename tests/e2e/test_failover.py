@@ -1,6 +1,7 @@
 """Leader election and shards: one writer for each Stack, whatever happens to an operator."""
 
 import asyncio
+import contextlib
 import contextvars
 import signal
 from datetime import datetime
@@ -65,8 +66,10 @@ def test_a_leader_that_stops_hands_over_without_the_wait(cluster, operators):
     stack = relay.held_update(cluster)
 
     leader.stop()
+    released, taken = handover(cluster, leases)
+    assert (released["holderIdentity"], released["leaseDurationSeconds"]) == ("", 3600)
+    assert taken["holderIdentity"]
     relay.finish(stack)
-    assert handover(cluster, leases)[0]["holderIdentity"] == ""
     assert leader.log.splitlines()[-1].endswith("INFO stopped")
     assert "WARNING" not in leader.log + standby.log
     sequences = [
@@ -112,6 +115,32 @@ async def test_the_fence_stops_writes_and_not_reads(cluster):
         assert (await asyncio.create_task(fenced()))["data"] == {"v": "1"}
     finally:
         await transport.close()
+
+
+@pytest.mark.parametrize("unanswered", ["claim", "renewal"])
+async def test_a_lease_is_released_though_a_write_was_on_its_way(cluster, unanswered):
+    transport = HttpTransport(await credentials.load(str(cluster.kubeconfig)))
+    late = []
+
+    class Stopping:
+        async def send(self, request):
+            if request.method == "PUT" and late:
+                cluster.patch("Lease", "it", late.pop())
+            answer = await transport.send(request)
+            if request.method == "POST" and unanswered == "claim":
+                raise asyncio.CancelledError
+            return answer
+
+    lease = Lease(Api(Stopping()), cluster.namespace, "it", "me", 3600)
+    try:
+        with contextlib.suppress(asyncio.CancelledError):
+            await lease.acquire(print)
+        if unanswered == "renewal":
+            late.append({"spec": {"renewTime": "2030-01-01T00:00:00.000000Z"}})
+        await lease.release()
+    finally:
+        await transport.close()
+    assert cluster.get("Lease", "it")["spec"]["holderIdentity"] == ""
 
 
 def test_a_leader_outlasts_a_lost_answer_but_not_a_lost_lease(cluster, operators, proxy):

@@ -5,6 +5,7 @@ whole duration; the holder stops writing two thirds of that after it sent its la
 """
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections.abc import Callable
@@ -19,6 +20,8 @@ log = logging.getLogger(__name__)
 LEASES = Resource("coordination.k8s.io/v1", "leases")
 DURATION = 15
 _POLL = 0.5
+_LONGEST_RELEASE = 10
+"""Well within the 30 s that a Pod is given to stop."""
 
 
 def _clock() -> float:
@@ -42,6 +45,8 @@ class Lease:
         self.namespace, self.name = namespace, name
         self._good_until = 0.0
         self._last: Json | None = None
+        self._claimed = False
+        """A write was sent, so the Lease may name us even if no answer came."""
 
     @property
     def held(self) -> bool:
@@ -103,15 +108,17 @@ class Lease:
 
     async def release(self) -> None:
         """Let a standby take over at once. Call it after the last write."""
-        if not self.held:
-            return
         self._good_until = 0
         try:
-            async with asyncio.timeout(self._duration / 4):
-                body = await self._api.get(LEASES, self.namespace, self.name)
-                if body and _holder(body) == self._identity:
-                    body["spec"]["holderIdentity"] = ""
-                    await self._api.replace(LEASES, body)
+            async with asyncio.timeout(min(self._duration / 4, _LONGEST_RELEASE)):
+                while self._claimed:
+                    # A renewal that was cancelled on its way can land between read and write.
+                    with contextlib.suppress(Conflict):
+                        body = await self._api.get(LEASES, self.namespace, self.name)
+                        if body and _holder(body) == self._identity:
+                            body["spec"]["holderIdentity"] = ""
+                            await self._api.replace(LEASES, body)
+                        self._claimed = False
         except (PassingFault, ApiError, TimeoutError) as fault:
             log.warning("the Lease %s is left to expire: %s", self.name, str(fault) or "no answer")
 
@@ -138,6 +145,7 @@ class Lease:
             "leaseDurationSeconds": self._duration,
             "renewTime": _stamp(),
         }
+        self._claimed = True
         if body:
             self._last = await self._api.replace(LEASES, body | {"spec": spec})
         else:
