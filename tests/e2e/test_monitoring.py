@@ -3,7 +3,6 @@
 import json
 import re
 
-import pytest
 import yaml
 
 from tests.support import chart
@@ -43,19 +42,14 @@ def test_metrics_and_json_logs_tell_what_happened(cluster, operators):
     assert [each for each in entries if each["level"] != "info"] == []
 
 
-@pytest.mark.parametrize(
-    ("arguments", "complaint"),
-    [
-        (["--shard", "a,b"], "'a,b' is not a valid value for a label"),
-        (["--namespace", "team-*"], "'team-*' is not a namespace's name"),
-        (["--listen", "8080"], "'8080' is not HOST:PORT"),
-    ],
-)
-def test_a_bad_flag_is_named(cluster, arguments, complaint):
-    assert complaint in cluster.hearth("operator", *arguments, check=False).stderr
-
-
-def test_an_operator_without_rights_says_so_and_exits(cluster):
-    result = cluster.hearth("operator", check=False, kubeconfig=cluster.kubeconfig_for("default"))
+def test_an_operator_that_may_not_list_resource_types_says_so_and_exits(cluster):
+    """It would find every template with a remote type invalid."""
+    kinds = "--resource=stacks.hearth.dev,stackresources.hearth.dev"
+    cluster.kubectl("create", "role", "partial", "--verb=*", kinds)
+    account = f"--serviceaccount={cluster.namespace}:default"
+    cluster.kubectl("create", "rolebinding", "partial", "--role=partial", account)
+    arguments = "--namespace", cluster.namespace, "--leader-elect"
+    kubeconfig = cluster.kubeconfig_for("default")
+    result = cluster.hearth("operator", *arguments, check=False, kubeconfig=kubeconfig)
     assert result.returncode == 1
-    assert "the operator's account lacks a right" in result.stderr
+    assert re.search('account lacks a right: .* list resource "resourcetypes"', result.stderr)

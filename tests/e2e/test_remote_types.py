@@ -215,6 +215,17 @@ def test_resources_wait_for_a_deleted_type_and_can_be_abandoned(cluster):
     cluster.wait_gone("Stack", "app")
 
 
+def test_of_two_types_with_one_name_the_older_counts(cluster):
+    thing = RemoteType(cluster)
+    rival = providers.type_manifest(typeName=thing.name, properties={})
+    rival["metadata"]["name"] = name = f"{thing.manifest['metadata']['name']}-rival"
+    cluster.apply(rival)
+    cluster.operator.start_once()
+    cluster.eventually(lambda: f"ResourceType {name} is ignored" in cluster.operator.log)
+    stack = cluster.stack("app", {"thing": thing()})
+    assert standing_request(stack, "CREATE")["properties"] == {"value": "1"}
+
+
 def test_an_external_thing_is_only_checked(cluster):
     stack = cluster.stack(
         "app", {"thing": RemoteType(cluster)({"external_id": "theirs"})}, outputs=ECHO

@@ -1,5 +1,6 @@
 """The ResourceType kind."""
 
+import re
 from enum import StrEnum
 from typing import Any
 
@@ -7,9 +8,17 @@ from pydantic import Field
 
 from hearth.api.base import Model, Object, empty_map
 
-_TYPE_NAME = r"^[A-Za-z][A-Za-z0-9_]*(::[A-Za-z0-9_]+)+$"
+_NAME = r"[A-Za-z][A-Za-z0-9_]*(::[A-Za-z0-9_]+)+"
+_TYPE_NAME = f"^{_NAME}$"
+_UNKNOWN_TYPE = re.compile(f'unknown resource type: "({_NAME})"')
 _URL = r"^https?://[^\s/?#@]+(/[^\s#]*)?$"
 RESERVED_PREFIXES = ("OS::Heat::", "Kubernetes::", "Hearth::")
+
+
+def undefined_type(complaint: str) -> str:
+    """The type that a compiler's complaint is about, if a ResourceType could define it; else ""."""
+    found = _UNKNOWN_TYPE.fullmatch(complaint)
+    return found[1] if found and not found[1].startswith(RESERVED_PREFIXES) else ""
 
 
 def _rules(*rules: tuple[str, str]) -> Any:

@@ -19,6 +19,7 @@ from hearth.controllers import probes
 from hearth.controllers.assembly import Engine
 from hearth.controllers.feed import Feed
 from hearth.controllers.metrics import Metrics
+from hearth.controllers.resource_types import RESOURCE_TYPES
 from hearth.kube import credentials, fence
 from hearth.kube.api import Api
 from hearth.kube.credentials import Credentials
@@ -148,9 +149,10 @@ class _Process:
 
     async def _try_listing(self) -> None:
         """A replica that could not work must neither take the Lease nor pass for a standby."""
-        for store in self._engine.stores:
-            for namespace in self._engine.namespaces:
-                await self._api.send("GET", store.resource.path(namespace), query={"limit": "1"})
+        engine = self._engine
+        paths = [store.resource.path(each) for store in engine.stores for each in engine.namespaces]
+        for path in (*paths, RESOURCE_TYPES.path()):
+            await self._api.send("GET", path, query={"limit": "1"})
 
     async def _win_lease(self) -> None:
         title = f"the Lease {self._lease.namespace}/{self._lease.name}"
@@ -191,7 +193,8 @@ async def _persist(step: Callable[[], Awaitable[None]]) -> None:
         try:
             return await step()
         except NotFound as error:
-            raise CannotStart("Hearth's CRDs are not installed: kubectl apply -f crds/") from error
+            advice = "kubectl apply --server-side -f crds/"
+            raise CannotStart(f"not all of Hearth's CRDs are installed: {advice}") from error
         except Forbidden as error:
             raise CannotStart(f"the operator's account lacks a right: {error}") from error
         except (PassingFault, ApiError) as fault:

@@ -26,15 +26,17 @@ class ResourceTypes:
         self._informer = Informer(
             runtime.api, Selection(RESOURCE_TYPES), changed=self._changed, settled=self._settled
         )
-        self._listed = asyncio.Event()
+        self._answered = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         self._specs: dict[str, ResourceTypeSpec] = {}
 
     async def start(self) -> None:
-        """Returns once they are listed, or the listing is refused. The watch keeps trying."""
+        """Returns once they are listed: without them, a sound template would be judged invalid."""
         if self._task is None:
             self._task = asyncio.create_task(self._informer.run(), name="watch resourcetypes")
-        await self._listed.wait()
+        await self._answered.wait()
+        if (refusal := self._informer.error) and not self._informer.synced:
+            raise refusal
 
     async def stop(self) -> None:
         if task := self._task:
@@ -47,7 +49,7 @@ class ResourceTypes:
             self._register()
         else:
             log.warning("ResourceTypes cannot be listed: %s", self._informer.error)
-        self._listed.set()
+        self._answered.set()
 
     def _changed(self, _: Name) -> None:
         if self._informer.synced:
@@ -57,6 +59,9 @@ class ResourceTypes:
         runtime, before = self._runtime, self._specs
         specs = self._specs = self._usable()
         runtime.catalog.register([Exchange(each, self._courier) for each in specs.values()])
+        for stack in runtime.stacks.all() if specs.keys() - before.keys() else ():
+            if stack.status.running:  # It may be waiting for the new type.
+                runtime.wake_stack(stack.namespace, stack.name)
         changed = {name for name in (*before, *specs) if before.get(name) != specs.get(name)}
         for resource in runtime.resources.all() if changed else ():
             status = resource.status

@@ -78,11 +78,16 @@ class Credentials:
 
     def tls(self) -> ssl.SSLContext:
         configuration = self.configuration
-        context = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
+        try:
+            context = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
+            if configuration.cert_file:
+                context.load_cert_chain(configuration.cert_file, configuration.key_file)
+        except OSError as error:
+            raise NoCluster(
+                f"a certificate or key for {self.server} is unusable: {error}"
+            ) from error
         # Many clusters' own authorities predate the checks that Python 3.13 turns on.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        if configuration.cert_file:
-            context.load_cert_chain(configuration.cert_file, configuration.key_file)
         if not configuration.verify_ssl:
             context.check_hostname = False
             context.verify_mode = ssl.CERT_NONE
@@ -99,7 +104,7 @@ async def load(kubeconfig: str | None = None, context: str | None = None) -> Cre
     try:
         if not path and not context and "KUBERNETES_SERVICE_HOST" in os.environ:
             loaders.load_incluster_config(client_configuration=configuration)
-            own = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+            own = Path(loaders.incluster_config.SERVICE_TOKEN_FILENAME).with_name("namespace")
             namespace = own.read_text().strip()
         else:
             path = path or os.path.expanduser("~/.kube/config")
