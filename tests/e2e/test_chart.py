@@ -39,6 +39,16 @@ def test_every_container_is_given_flags_that_exist():
     assert {"ServiceMonitor", "PrometheusRule"} <= {each["kind"] for each in rendered}
 
 
+def test_a_shard_with_no_pod_at_all_raises_the_alert():
+    rendered = filter(None, yaml.safe_load_all(render(EVERYTHING).stdout))
+    (rules,) = [
+        each["spec"]["groups"][0]["rules"] for each in rendered if "groups" in each.get("spec", {})
+    ]
+    (expression,) = [each["expr"] for each in rules if each["alert"] == "HearthHasNoLeader"]
+    for shard in "", "blue":
+        assert f'or absent(hearth_leader{{job="hearth-metrics",shard="{shard}"}})' in expression
+
+
 @pytest.mark.parametrize(
     ("settings", "complaint"),
     [
@@ -119,3 +129,9 @@ def test_a_confined_release_comes_and_goes_without_touching_workloads(own_plane,
     stack.delete()
     after = cluster.get("ConfigMap", "it")
     assert (after["metadata"]["uid"], after["data"]) == (before["metadata"]["uid"], {"v": "2"})
+
+    cluster.operator.stop()
+    cluster.kubectl("delete", "crd", "resourcetypes.hearth.dev")
+    result = cluster.hearth("operator", *arguments, check=False)
+    assert result.returncode == 1
+    assert "not all of Hearth's CRDs are installed" in result.stderr

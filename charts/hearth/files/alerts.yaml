@@ -1,8 +1,9 @@
 groups:
   - name: hearth
     rules:
+      # A shard whose Pods are all down has no series. The chart writes one `absent` for each shard.
       - alert: HearthHasNoLeader
-        expr: sum by (shard) (hearth_leader) == 0 or absent(hearth_leader)
+        expr: sum by (job, shard) (hearth_leader) == 0 or absent(hearth_leader)
         for: 2m
         labels: {severity: critical}
         annotations:

@@ -18,7 +18,7 @@ metadata:
           {{- include "hearth.container" . | nindent 10 }}
           args:
             - gateway
-            - --listen=0.0.0.0:8080
+            - --listen=:8080
             {{- if $secret }}
             - --tls-cert=/tls/tls.crt
             - --tls-key=/tls/tls.key

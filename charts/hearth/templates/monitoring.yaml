@@ -22,6 +22,12 @@ spec:
           targetLabel: shard
 {{- end }}
 {{- if .Values.monitoring.alerts }}
+{{- /* The job keeps another release's leader from standing in for this one's. */}}
+{{- $job := ternary (printf "job=\"%s-metrics\"," (include "hearth.name" .)) "" .Values.monitoring.serviceMonitor }}
+{{- $absences := list }}
+{{- range prepend .Values.shards "" }}
+{{- $absences = append $absences (printf "absent(hearth_leader{%sshard=%q})" $job .) }}
+{{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -29,5 +35,5 @@ metadata:
   name: {{ include "hearth.name" . }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- toYaml $labels | nindent 4 }}
-spec: {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
+spec: {{- .Files.Get "files/alerts.yaml" | replace "absent(hearth_leader)" (join " or " $absences) | nindent 2 }}
 {{- end }}
