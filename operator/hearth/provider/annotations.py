@@ -41,10 +41,21 @@ class _Responder:
         try:
             async with self._tasks:
                 self._tasks.create_task(self._informer.run(), name="watch stackresources")
+                self._tasks.create_task(self._report_outages(), name="report outages")
                 raise await self._refusal
         except* ApiError:
             pass
         return self._refusal.result()
+
+    async def _report_outages(self) -> None:
+        """The watch tries again without a word, and no request is seen meanwhile."""
+        reported = ""
+        while True:
+            await asyncio.sleep(_AFTER_FAULT)
+            fault = str(self._informer.error or "")
+            if fault and fault != reported:
+                log.warning("StackResources cannot be watched yet: %s", fault)
+            reported = fault
 
     def _settled(self) -> None:
         if self._informer.synced:

@@ -36,7 +36,10 @@ class Outcome:
 
 class Dispatcher:
     def __init__(self, providers: Iterable[Provider]) -> None:
-        self.providers = {each.type_name: each for each in providers}
+        self.providers: dict[str, Provider] = {}
+        for each in providers:
+            if self.providers.setdefault(each.type_name, each) is not each:
+                raise ValueError(f"two providers have the type_name {each.type_name}")
         self._running: dict[_Key, asyncio.Task[Outcome]] = {}
         self._finished: dict[_Key, Outcome] = {}
         self._locks = weakref.WeakValueDictionary[tuple[str, str, str], asyncio.Lock]()

@@ -1,15 +1,17 @@
-"""The provider kit over HTTP, as a caller sees it."""
+"""The provider kit, as a caller sees it."""
 
 import asyncio
+import json
 import re
 import runpy
+import socket
 import sys
 
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
 import hearth.provider
-from hearth.provider import application
+from hearth.provider import annotations, application, serve_annotations
 from tests.support.providers import Things
 from tests.support.run import ROOT
 
@@ -75,6 +77,32 @@ async def test_a_bad_request_reaches_no_method(bearer, body, code, words):
         assert response.status == code
         assert words in await response.text()
     assert things.requests == []
+
+
+def test_two_providers_of_one_type_are_refused():
+    with pytest.raises(ValueError, match="two providers have the type_name Test::Thing"):
+        application([Things(), Things()])
+
+
+async def test_a_provider_that_cannot_reach_its_cluster_says_so(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(annotations, "_AFTER_FAULT", 0.01)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        server = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        settings = {
+            "current-context": "it",
+            "contexts": [{"name": "it", "context": {"cluster": "it"}}],
+            "clusters": [{"name": "it", "cluster": {"server": server}}],
+            "users": [],
+        }
+        (tmp_path / "config").write_text(json.dumps(settings))
+        task = asyncio.create_task(serve_annotations([], kubeconfig=str(tmp_path / "config")))
+        async with asyncio.timeout(60):
+            while not (task.done() or caplog.text):
+                await asyncio.sleep(0.01)
+        task.cancel()
+        await asyncio.wait([task])
+    assert "cannot be watched yet: no answer from the API server" in caplog.text
 
 
 @pytest.fixture
