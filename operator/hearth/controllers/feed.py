@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
 import kopf
@@ -100,6 +100,8 @@ class Feed:
                 registry=self._registry(session),
                 settings=self._settings(),
                 standalone=True,
+                # kopf would look up the user's name, and the image's user has none.
+                identity=cast(Any, "hearth"),
                 clusterwide=not namespaces,
                 namespaces=namespaces,
                 stop_flag=stop,
