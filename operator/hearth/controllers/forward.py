@@ -7,22 +7,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hearth.api import names
-from hearth.api.orders import NESTED_TYPE, Policy, Verb
-from hearth.api.resource import ResourceSpec, StackResource
+from hearth.api.orders import Verb
+from hearth.api.resource import StackResource
 from hearth.api.stack import Stack, StackStatus, Traversal
-from hearth.api.states import Action, Cause, Fault, Hook
+from hearth.api.states import Action, Cause, Fault
 from hearth.controllers.calls import ResourceHost
 from hearth.controllers.definitions import Compiled
 from hearth.controllers.run import Give, Run, Visit
 from hearth.controllers.runtime import Runtime
-from hearth.engine import dispatch, situation
+from hearth.engine import dispatch, ordering, situation
 from hearth.engine.dispatch import Standing
 from hearth.engine.graphs import Chore
 from hearth.kube.vault import Purpose, secret_name
 from hearth.resources import payloads
 from hearth.resources.nested import SENSITIVE_OUTPUTS
 from hearth.resources.protocol import Gone
-from hearth.template import Attributes, Node, Problem, Resolved, Template, TemplateError
+from hearth.template import Attributes, Problem, Template, TemplateError
 
 _HEAVY = 50
 _LARGEST_OUTPUTS = 512 * 1024
@@ -39,23 +39,6 @@ class _Facts:
 
     def attributes(self, name: str) -> Attributes:
         return self.known[name]
-
-
-def policy_of(node: Node, resolved: Resolved) -> Policy:
-    rolling = resolved.properties.get("update_policy") or {} if node.nested else {}
-    return Policy(
-        hooks=[hook for hook in Hook if hook in node.hooks],
-        restricted_actions=sorted(node.restricted_actions),
-        attempts=node.attempts,
-        timeout=node.timeout,
-        ready_when=node.ready_when,
-        failed_when=node.failed_when,
-        ignore_fields=list(node.ignore_fields),
-        adopt=node.adopt,
-        recreate=node.recreate,
-        retain=node.retain,
-        pool=rolling.get("rolling_update", {}).get("pool") or "",
-    )
 
 
 class ForwardRun(Run):
@@ -94,22 +77,15 @@ class ForwardRun(Run):
             resolved = await self.runtime.offload(lambda: template.resolve(node.name, facts))
         else:
             resolved = template.resolve(node.name, facts)
-        kind = NESTED_TYPE if node.nested else node.type
+        kind = ordering.type_of(node)
         definition, payload = payloads.define(self.root.name, kind, resolved, self._salt)
-        policy, requires = policy_of(node, resolved), sorted(node.requires)
+        policy, requires = ordering.policy_of(node, resolved), sorted(node.requires)
         revisit = resource is not None and self._asked_for(resource)
         revisit = revisit or self._everything
         if resource and not revisit and dispatch.unchanged(resource, definition, policy, requires):
             return Standing.DONE
-        spec = ResourceSpec(
-            resource=node.name,
-            type=node.type,
-            definition=definition,
-            policy=policy,
-            requires=requires,
-            order=self.order(Verb.APPLY, node.name, resource, revisit=revisit, basis=basis),
-        )
-        return Give(spec, resource, payload)
+        order = self.order(Verb.APPLY, node.name, resource, revisit=revisit, basis=basis)
+        return Give(ordering.spec_of(node, definition, policy, order), resource, payload)
 
     def _asked_for(self, resource: StackResource) -> bool:
         below = self.runtime.resources.below(self.namespace, resource.name)

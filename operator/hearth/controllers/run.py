@@ -11,7 +11,7 @@ from hearth.api.resource import ResourceSpec, StackResource
 from hearth.api.stack import Stack, Traversal, Wait
 from hearth.api.states import Cause, Fault
 from hearth.controllers.runtime import Runtime
-from hearth.engine import hooks
+from hearth.engine import ordering
 from hearth.engine.dispatch import Standing
 from hearth.engine.graphs import Chore
 from hearth.engine.notices import clip
@@ -94,20 +94,16 @@ class Run:
 
     def order(self, verb: Verb, name: str, resource: StackResource | None, **more: object) -> Order:
         full_name = names.resource_name(self.name, name)
-        flags = {
-            each.name: each.annotations for each in self.runtime.above(self.namespace, full_name)
-        }
-        return Order.model_validate(
-            {
-                "serial": resource.spec.order.serial + 1 if resource else 1,
-                "verb": verb,
-                "traversal": self.mandate,
-                "stack_uid": self.root.metadata.uid,
-                "hooks": hooks.breakpoints(
-                    full_name, name, resource.annotations if resource else {}, flags
-                ),
-                **more,
-            }
+        above = self.runtime.above(self.namespace, full_name)
+        return ordering.next_order(
+            verb,
+            full_name,
+            name,
+            resource,
+            mandate=self.mandate,
+            root=self.root,
+            above=above,
+            more=more,
         )
 
     def reorder(self, verb: Verb, resource: StackResource, **more: object) -> Give:
