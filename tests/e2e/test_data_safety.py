@@ -49,6 +49,39 @@ def test_retain_counts_though_the_update_that_added_it_failed(cluster):
     assert cluster.get("ConfigMap", "keep")["data"] == {"v": "1"}
 
 
+def test_retain_counts_at_any_depth_though_no_update_got_that_far(cluster):
+    def spec(**policy):
+        inner = {"kept": config_map(name="nested", **policy), "other": config_map(name="other")}
+        member = config_map(name="member-%index%", **policy)
+        resources = {
+            "top": config_map(name="top", **policy),
+            "inner": {"type": "inner.yaml"},
+            "group": {"type": "OS::Heat::ResourceGroup", "properties": {"resource_def": member}},
+        }
+        resources = {name: each | {"depends_on": "first"} for name, each in resources.items()}
+        template = {"heat_template_version": "2021-04-16", "resources": inner}
+        return {
+            "resources": resources | {"first": rehearsal(fail=bool(policy))},
+            "files": {"inner.yaml": json.dumps(template)},
+        }
+
+    stack = created(cluster, **spec())
+    stack.update(**spec(deletion_policy="Retain")).wait_state("UPDATE_FAILED")
+    stack.delete()
+    left = {each["metadata"]["name"] for each in cluster.list("ConfigMap")}
+    assert left - {"kube-root-ca.crt"} == {"top", "nested", "member-0"}
+
+
+def test_retain_counts_though_the_operator_only_sees_it_with_the_deletion(cluster, own_operator):
+    stack = created(cluster, {"a": config_map(name="keep")})
+    own_operator.stop()
+    stack.update({"a": config_map(name="keep", deletion_policy="Retain")})
+    cluster.delete("Stack", "app")
+    own_operator.start()
+    cluster.wait_gone("Stack", "app")
+    assert "labels" not in cluster.get("ConfigMap", "keep")["metadata"]
+
+
 def test_a_marked_nested_stack_keeps_its_password_and_what_is_external(cluster):
     cluster.apply(config_map(name="theirs")["properties"])
     inner = {"password": {"type": "OS::Heat::RandomString"}, "read": external("theirs")}

@@ -49,6 +49,7 @@ class Process:
         catalog = self.engine.runtime.catalog
         catalog.types[PATIENT] = PatientObject()
         catalog.schemas = {PATIENT: TypeSchema(None, None)}
+        catalog.register = lambda exchanges: None
         self.engine.runtime.events.post = lambda event: None
 
     async def _offload(self, work):

@@ -143,10 +143,16 @@ async def compile_root(runtime: Runtime, root: Stack, name: str) -> Compiled:
     if not name:
         return Compiled(compile_template(Inputs({"heat_template_version": "2021-04-16"})), "")
     stored = await runtime.vault.load(root, name)
+    inputs, schemas = inputs_of(root, stored), runtime.catalog.schemas
+    template = await runtime.offload(lambda: compile_template(inputs, remote_types=schemas))
+    return Compiled(template, stored["salt"])
+
+
+def inputs_of(root: Stack, stored: Json) -> Inputs:
     content = stored["content"]
     if content["template"] is None:
         raise TemplateError([Problem("spec.template", "is missing")])
-    inputs = Inputs(
+    return Inputs(
         template=content["template"],
         parameters=content["parameters"],
         sourced=content["sourced"],
@@ -158,9 +164,6 @@ async def compile_root(runtime: Runtime, root: Stack, name: str) -> Compiled:
         stack_id=stored["stackId"],
         namespace=root.namespace,
     )
-    schemas = runtime.catalog.schemas
-    template = await runtime.offload(lambda: compile_template(inputs, remote_types=schemas))
-    return Compiled(template, stored["salt"])
 
 
 async def compile_nested(

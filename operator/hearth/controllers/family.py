@@ -1,4 +1,4 @@
-"""A root Stack's own objects as a whole: claiming them, tidying them, and letting them go."""
+"""A root Stack's own objects as a whole: how they are claimed, counted, tidied and let go."""
 
 import asyncio
 import contextlib
@@ -10,8 +10,9 @@ from hearth.api import names
 from hearth.api.base import Json, Object
 from hearth.api.orders import Definition
 from hearth.api.stack import Stack
-from hearth.controllers.queue import Key
+from hearth.controllers.queue import STACK, Key
 from hearth.controllers.runtime import Runtime
+from hearth.engine import stack_status
 from hearth.engine.lifecycle import Lifecycle
 from hearth.engine.notices import listed
 from hearth.kube.api import SECRETS, Resource, Selection
@@ -19,6 +20,7 @@ from hearth.kube.errors import NotFound
 from hearth.kube.store import Store, family_metadata
 from hearth.kube.vault import Purpose, whole_of
 from hearth.resources import snapshots
+from hearth.template.limits import RESOURCES_PER_ROOT
 
 log = logging.getLogger(__name__)
 
@@ -88,6 +90,27 @@ def orphaned_on_purpose(runtime: Runtime, root: Stack) -> bool:
     resources = runtime.resources.below(root.namespace, root.name)
     unowned = all(not each.metadata.owner_references for each in resources)
     return root.deleting and bool(resources) and unowned
+
+
+def has_room(runtime: Runtime, root: Stack, child: Stack, planned: int) -> bool:
+    """Whether a child Stack may have that many resources, given all the others under the root."""
+    growth = planned - stack_status.size(child.status)
+    if growth <= 0:
+        return True
+    # Counting for each of a group's members would be quadratic, so only growth is added up. That
+    # errs on the high side, and a refusal rests on a full count.
+    memo = runtime.memo(Key(STACK, root.namespace, root.name))
+    traversal = root.status.traversal and root.status.traversal.id
+    counted_in, size = memo.get("size", (None, 0))
+    size += growth
+    if counted_in != traversal or size > RESOURCES_PER_ROOT:
+        size = planned
+        for each in (root, *runtime.stacks.below(root.namespace, root.name)):
+            if each.name != child.name:
+                run = runtime.runs.get((root.namespace, each.name))
+                size += run.size if run else stack_status.size(each.status)
+    memo["size"] = traversal, size
+    return bool(size <= RESOURCES_PER_ROOT)
 
 
 def _definitions_in_use(runtime: Runtime, root: Stack) -> Iterator[Definition | None]:

@@ -7,6 +7,7 @@ from hearth.api.orders import Verb
 from hearth.api.resource import StackResource
 from hearth.api.stack import Stack, Traversal
 from hearth.api.states import Action, Cause, Fault
+from hearth.controllers import retention
 from hearth.controllers.run import Remove, Run, Visit
 from hearth.controllers.runtime import Runtime
 from hearth.engine import dispatch, graphs
@@ -37,12 +38,19 @@ class CleanupRun(Run):
     ) -> None:
         super().__init__(runtime, root, stack, traversal)
         self._wanted = wanted
+        self._kept: frozenset[str] | None = None
         self._survey()
 
     def _survey(self) -> None:
         resources = self.runtime.resources.children(self.namespace, self.name)
         self._graph = graphs.cleanup_graph(resources, self._wanted)
         self.lay_out(self._graph)
+
+    async def _retained(self) -> frozenset[str]:
+        if self._kept is None:
+            root = self.runtime.root_of(self.root) or self.root
+            self._kept = await retention.retained(self.runtime, root, self.name)
+        return self._kept
 
     def drops(self, resource: str) -> bool:
         return resource not in self._wanted
@@ -80,7 +88,10 @@ class CleanupRun(Run):
             return Standing.WORKING if standing is Standing.DONE else standing
         if outstanding:
             incarnations = [] if chore.incarnation is None else [chore.incarnation]
-            return self.reorder(verb, resource, incarnations=incarnations)
+            give = self.reorder(verb, resource, incarnations=incarnations)
+            if self.drops(chore.resource) and chore.resource in await self._retained():
+                give.spec.policy = give.spec.policy.model_copy(update={"retain": True})
+            return give
         if self.drops(chore.resource) and not status.instances:
             return Remove(resource) if resource.result else Standing.BUSY
         return Standing.DONE

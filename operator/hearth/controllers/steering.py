@@ -1,22 +1,24 @@
 """Decides which traversal a Stack should be running, and gets it ready."""
 
+import contextlib
+
 from hearth.api import names
-from hearth.api.stack import Phase, Stack, Wait
+from hearth.api.resource_type import undefined_type
+from hearth.api.stack import Phase, Stack, Traversal, Wait
 from hearth.api.states import Action, Cause
 from hearth.controllers import definitions, family
 from hearth.controllers.definitions import Compiled, SourceMissing
 from hearth.controllers.queue import STACK, Key
 from hearth.controllers.runtime import Runtime
-from hearth.engine import actions, situation, stack_status
+from hearth.engine import actions, situation
 from hearth.engine.lifecycle import Lifecycle, abandoned
 from hearth.engine.notices import clip
 from hearth.engine.reactions import FORBIDDEN_GRACE
 from hearth.kube.api import NAMESPACES
-from hearth.kube.errors import Forbidden
+from hearth.kube.errors import ApiError, Forbidden
 from hearth.kube.vault import Unreadable
 from hearth.template import TemplateError
-
-MOST_RESOURCES = 20_000
+from hearth.template.limits import RESOURCES_PER_ROOT
 
 
 async def steer_root(runtime: Runtime, life: Lifecycle) -> None:
@@ -28,6 +30,10 @@ async def steer_root(runtime: Runtime, life: Lifecycle) -> None:
     if before is None or before.generation != stack.metadata.generation or _newly_deleted(life):
         if (stack.spec.suspend or ledger.suspended) and not stack.deleting:
             await _read_definition(runtime, life)
+        elif before and _edited_and_deleted(stack, before):
+            # The edit may have added a Retain.
+            with contextlib.suppress(SourceMissing, ApiError, TemplateError):
+                await _record(runtime, life)
         why = (
             "the Stack was deleted" if stack.deleting else f"generation {stack.metadata.generation}"
         )
@@ -49,6 +55,12 @@ async def steer_root(runtime: Runtime, life: Lifecycle) -> None:
 
 def _newly_deleted(life: Lifecycle) -> bool:
     return life.stack.deleting and life.traversal.action is not Action.DELETE
+
+
+def _edited_and_deleted(stack: Stack, before: Traversal) -> bool:
+    deletion = before.action is not Action.DELETE  # It counts as a generation too.
+    unseen = stack.metadata.generation - before.generation - deletion
+    return stack.deleting and unseen > 0 and not abandoned(stack)
 
 
 async def _read_definition(runtime: Runtime, life: Lifecycle) -> None:
@@ -130,13 +142,9 @@ async def prepare(runtime: Runtime, life: Lifecycle, root: Stack) -> Compiled | 
     stack, ledger = life.stack, life.ledger
     if order := stack.spec.parent:
         compiled = await definitions.compile_nested(runtime, root, stack)
-        planned = len(compiled.template.nodes)
-        grows = planned > stack_status.size(stack.status)
-        if grows and _family_size(runtime, root, stack, planned) > MOST_RESOURCES:
-            message = (
-                f"{stack.name}: there would be over {MOST_RESOURCES:,} resources under one root"
-            )
-            life.fail(Cause.INVALID_TEMPLATE, message)
+        if not family.has_room(runtime, root, stack, len(compiled.template.nodes)):
+            excess = f"there would be over {RESOURCES_PER_ROOT:,} resources under one root"
+            life.fail(Cause.INVALID_TEMPLATE, f"{stack.name}: {excess}")
             return None
         life.set_out(order.traversal.definition)
         return compiled
@@ -146,10 +154,7 @@ async def prepare(runtime: Runtime, life: Lifecycle, root: Stack) -> Compiled | 
         wait(life, str(missing))
         return None
     except Forbidden as error:
-        memo = runtime.memo(Key(STACK, stack.namespace, stack.name))
-        if memo.get("forbidden", ("",))[0] != life.traversal.id:
-            memo["forbidden"] = life.traversal.id, life.now
-        if life.now < memo["forbidden"][1] + FORBIDDEN_GRACE:
+        if life.now < _end_of_grace(runtime, life, "forbidden"):
             wait(life, error.advice())
             return life.now + 0.5
         life.fail(Cause.FORBIDDEN, error.advice())
@@ -168,13 +173,21 @@ async def prepare(runtime: Runtime, life: Lifecycle, root: Stack) -> Compiled | 
     return compiled
 
 
-def _family_size(runtime: Runtime, root: Stack, child: Stack, planned: int) -> int:
-    """The resources under a root, with those that running traversals have yet to make."""
-    for each in (root, *runtime.stacks.below(root.namespace, root.name)):
-        if each.name != child.name:
-            run = runtime.runs.get((root.namespace, each.name))
-            planned += run.size if run else stack_status.size(each.status)
-    return planned
+def _end_of_grace(runtime: Runtime, life: Lifecycle, lack: str) -> float:
+    """What a Stack needs is often applied a moment after it."""
+    memo = runtime.memo(Key(STACK, life.stack.namespace, life.stack.name))
+    if memo.get(lack, ("",))[0] != life.traversal.id:
+        memo[lack] = life.traversal.id, life.now + FORBIDDEN_GRACE
+    return float(memo[lack][1])
+
+
+def wait_for_types(runtime: Runtime, life: Lifecycle, error: TemplateError) -> float | None:
+    """Until when to wait, if ResourceTypes are all that is missing. A new one wakes the Stack."""
+    types = [undefined_type(each.message) for each in error.problems]
+    if not all(types) or life.now >= (end := _end_of_grace(runtime, life, "types")):
+        return None
+    wait(life, f"no ResourceType defines {', '.join(sorted(set(types)))} yet")
+    return end
 
 
 def wait(life: Lifecycle, reason: str) -> None:

@@ -28,6 +28,8 @@ async def traverse(runtime: Runtime, life: Lifecycle, root: Stack) -> float | No
             return None
         return await _walk(runtime, life, root)
     except TemplateError as error:
+        if until := steering.wait_for_types(runtime, life, error):
+            return until
         where = "" if life.is_root else f"{life.stack.name}: "
         life.fail(Cause.INVALID_TEMPLATE, f"{where}{error}")
     except Forbidden as error:

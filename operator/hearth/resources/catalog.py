@@ -50,10 +50,9 @@ class Catalog:
 
     def register(self, exchanges: Sequence[Exchange]) -> None:
         """Make these the remote types."""
-        others = {name: each for name, each in self.schemas.items() if name not in self._remote}
         self._remote = {each.spec.type_name: RemoteType(each) for each in exchanges}
         # A new mapping, since a template may be compiling against the old one in another thread.
-        self.schemas = {each.spec.type_name: schema_of(each.spec) for each in exchanges} | others
+        self.schemas = {each.spec.type_name: schema_of(each.spec) for each in exchanges}
 
 
 def schema_of(spec: ResourceTypeSpec) -> TypeSchema:

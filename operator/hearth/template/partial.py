@@ -1,0 +1,32 @@
+"""Compiles a nested stack from a description that may be known only in part."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hearth.template.compiler import compile_child
+from hearth.template.model import Inputs
+from hearth.template.schemas import TypeSchema
+from hearth.template.template import Template
+from hearth.template.values import UNKNOWN, has_unknown
+
+
+def compile_members(
+    description: Mapping[str, Any], name: str, root: Inputs, schemas: Mapping[str, TypeSchema]
+) -> Template | None:
+    """None if it is not known yet which members there are."""
+    definition: Any = description.get("definition", {})
+    deciding = [description.get(key) for key in ("count", "types", "remove", "text", "index_var")]
+    whole = [description.get("parameters"), definition]
+    if "kind" not in description or has_unknown(deciding) or any(e is UNKNOWN for e in whole):
+        return None
+    if definition.get("type") is UNKNOWN:
+        return None
+    return compile_child(
+        description,
+        files=root.files,
+        hidden_files=root.hidden_files,
+        stack_name=name,
+        stack_id=name,
+        namespace=root.namespace,
+        remote_types=schemas,
+    )
