@@ -1,7 +1,9 @@
 """The gateway as a process, in front of a real API server."""
 
 import json
+import socket
 import ssl
+from urllib.parse import urlsplit
 
 import urllib3
 import yaml
@@ -48,7 +50,11 @@ def test_a_wait_condition_is_signalled_with_the_callers_rights_only(cluster):
 
         assert served.post(path, token, {"id": "dns", "data": "a"}) == (200, {"result": "taken"})
         assert served.post(f"{path}/billing", token) == (200, {"result": "taken"})
-        assert token not in served.process.output()
+        # A token file saved with CRLF makes a header that the HTTP parser refuses, and quotes.
+        with socket.create_connection(("127.0.0.1", urlsplit(served.url).port)) as raw:
+            raw.sendall(f"POST / HTTP/1.1\r\nAuthorization: Bearer {token}\r\r\n\r\n".encode())
+            assert b" 400 " in raw.recv(100)
+        assert token[:40] not in served.process.output()
     stack.wait_state("CREATE_COMPLETE")
     signals = cluster.get("ConfigMap", "launch-report")["data"]["signals"]
     assert json.loads(signals) == {"billing": None, "dns": "a"}

@@ -15,8 +15,10 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
 def _address(listen: str) -> tuple[str, int]:
     host, colon, port = listen.rpartition(":")
     if not (colon and port.isdecimal() and int(port) < 65536):
-        raise click.BadParameter("write HOST:PORT, such as 0.0.0.0:8480", param_hint="--listen")
-    return host.strip("[]") or "0.0.0.0", int(port)
+        raise click.BadParameter(
+            "write HOST:PORT, such as 127.0.0.1:8480 or :8480", param_hint="--listen"
+        )
+    return host.strip("[]"), int(port)
 
 
 def _is_loopback(host: str) -> bool:
@@ -67,7 +69,7 @@ def command(
     tls = _tls(tls_cert, tls_key)
     if not (tls or plain_http or _is_loopback(host)):
         raise click.UsageError(
-            f"callers' tokens would reach {host} unencrypted; give --tls-cert and --tls-key, "
+            f"callers' tokens would reach {listen} unencrypted; give --tls-cert and --tls-key, "
             "or --plain-http if something else provides TLS"
         )
 

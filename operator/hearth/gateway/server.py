@@ -13,6 +13,7 @@ from collections.abc import AsyncIterator, Iterator
 from http import HTTPStatus
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from hearth.client import ApiError, Client, PassingFault
@@ -181,19 +182,35 @@ class Gateway:
                 del self._open[key]
 
 
+def _without_request(record: logging.LogRecord) -> bool:
+    """aiohttp's parser quotes the line that it refuses, which may be the one with the token."""
+    error = record.exc_info[1] if record.exc_info else None
+    if isinstance(error, HttpProcessingError):
+        record.msg, record.args = f"{record.getMessage()}: {type(error).__name__}", ()
+        record.exc_info = None
+    return True
+
+
 async def serve(gateway: Gateway, host: str, port: int, tls: ssl.SSLContext | None) -> None:
-    """Until SIGTERM or SIGINT. Requests under way are then finished."""
+    """On every address if `host` is empty. SIGTERM or SIGINT ends it, after the open requests."""
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    http_log = log.getChild("http")
+    http_log.addFilter(_without_request)
     runner = web.AppRunner(
-        gateway.application(), access_log=None, auto_decompress=False, keepalive_timeout=30
+        gateway.application(),
+        logger=http_log,
+        access_log=None,
+        auto_decompress=False,
+        keepalive_timeout=30,
     )
     await runner.setup()
     try:
-        await web.TCPSite(runner, host, port, ssl_context=tls).start()
+        await web.TCPSite(runner, host or None, port, ssl_context=tls).start()
+        host, port = host or runner.addresses[0][0], runner.addresses[0][1]
         shown, scheme = f"[{host}]" if ":" in host else host, "https" if tls else "http"
-        log.info("the gateway listens on %s://%s:%d", scheme, shown, runner.addresses[0][1])
+        log.info("the gateway listens on %s://%s:%d", scheme, shown, port)
         await stop.wait()
     finally:
         await runner.cleanup()

@@ -51,6 +51,7 @@ async def test_its_token_and_certificate_stay_at_home(tmp_path):
     ("arguments", "words"),
     [
         (["--listen", "0.0.0.0:0"], "unencrypted"),
+        (["--listen", ":0"], "unencrypted"),
         (["--listen", "8480"], "HOST:PORT"),
         (["--tls-cert", __file__], "go together"),
         (["--tls-cert", __file__, "--tls-key", __file__], "not a PEM certificate"),
