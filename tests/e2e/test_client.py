@@ -109,8 +109,8 @@ async def test_a_wait_ends_with_the_outputs_or_the_cause(hearth, app):
         await hearth.wait(two)
     assert (live.value.state, live.value.cause) == ("ROLLBACK_COMPLETE", Cause.RESOURCE_FAILED)
 
-    three = await hearth.apply(app({"type": "No::Such::Type"}))
-    with pytest.raises(client.Failed, match="No::Such::Type") as invalid:
+    three = await hearth.apply(app({"type": "OS::Heat::NoSuchType"}))
+    with pytest.raises(client.Failed, match="OS::Heat::NoSuchType") as invalid:
         await hearth.wait(three)
     assert (type(invalid.value), invalid.value.cause) == (client.Failed, Cause.INVALID_TEMPLATE)
 
@@ -125,7 +125,7 @@ async def test_a_wait_ends_with_the_outputs_or_the_cause(hearth, app):
     assert (await hearth.wait(one)).outputs is None
     with pytest.raises(client.RolledBack, match=r"app\.b"):
         await hearth.wait(two)
-    with pytest.raises(client.Failed, match="No::Such::Type"):
+    with pytest.raises(client.Failed, match="OS::Heat::NoSuchType"):
         await hearth.wait("app", 3)
 
     await hearth.delete("app")
@@ -212,6 +212,37 @@ async def test_a_signal_waits_behind_one_that_is_not_taken(hearth, cluster):
         await waiting
 
 
+async def test_a_signal_that_cannot_be_followed_is_not_reported_as_forbidden(hearth, cluster):
+    unserved = manifests.stack("app", {})
+    unserved["metadata"]["labels"] = {SHARD_LABEL: "no-operator"}
+    await hearth.apply(unserved)
+
+    async def act(name, *verbs):
+        kubeconfig = account(cluster, name, RULES[1] | {"verbs": verbs})
+        async with client.connect(str(kubeconfig)) as narrow:
+            await narrow.act("app", "check")
+
+    with pytest.raises(client.Forbidden):
+        await act("reader", *READ)
+    with pytest.raises(client.Unconfirmed, match="cannot watch"):
+        await act("blind", "list", "patch")
+    assert (await hearth.stack("app")).annotations["hearth.dev/action"] == "check"
+
+
+async def test_a_watch_resumes_after_a_traversal(hearth, app):
+    async def ended(after):
+        async with contextlib.aclosing(hearth.watch("app", after=after)) as updates:
+            return [each.number for each in (await first(updates)).ended]
+
+    for value in "123":
+        await hearth.wait(await hearth.apply(app(rehearsal(value))))
+
+    assert [await ended(after) for after in (None, 0, 1, 3)] == [[], [1, 2, 3], [2, 3], []]
+    assert await ended(7) == [1, 2, 3], "it knew another Stack of this name"
+    with pytest.raises(ValueError, match="one Stack"):
+        hearth.watch(after=1)
+
+
 async def test_signals_from_many_senders_all_count(hearth, app):
     stack = await hearth.apply(app(rehearsal(), WAITING))
     async with contextlib.aclosing(hearth.watch_resources("app")) as resources:
@@ -248,7 +279,7 @@ async def test_streams_miss_no_final_state_across_a_compaction(hearth, app):
             await each.watching.wait()
             each.cut = True
         with pytest.raises(client.Failed):
-            await hearth.wait(await hearth.apply(app({"type": "No::Such::Type"})))
+            await hearth.wait(await hearth.apply(app({"type": "OS::Heat::NoSuchType"})))
         await hearth.wait(await hearth.apply(app(rehearsal("3"))))
         line.cut = other.cut = False
         await readers

@@ -155,6 +155,8 @@ class Client:
 
         `after` is the number of the last traversal that the caller already knows to have ended.
         """
+        if after is not None and not name:
+            raise ValueError("`after` counts the traversals of one Stack, so it needs a name")
         fields = changes.one(STACKS, self.namespace, _checked(name)).fields if name else ""
         return streams.updates(self.api, Selection(STACKS, self.namespace, labels, fields), after)
 

@@ -13,7 +13,7 @@ from hearth.client import changes
 from hearth.client.changes import Change
 from hearth.client.errors import Missing, Refused, Repeated, Unconfirmed, Unsent
 from hearth.kube.api import STACKS, Api, Resource, version_number, version_of
-from hearth.kube.errors import Conflict, NotFound, PassingFault
+from hearth.kube.errors import ApiError, Conflict, NotFound, PassingFault
 
 ONCE = f"client.{names.GROUP}/once"
 """Hashes of the latest keys. They go in with the signal, so a crash cannot part the two."""
@@ -75,6 +75,12 @@ class Delivery:
         except Refused:
             await self._release_keys()
             raise
+        except ApiError as error:
+            if self._stage is _Stage.UNSENT:
+                raise
+            # Such as a watch that is forbidden. The caller must not take it for a failed write.
+            message = f"{self.key} was sent to {self.name}, but no verdict can be seen: {error}"
+            raise Unconfirmed(message) from error
         except TimeoutError as error:
             if isinstance(error, Unconfirmed):
                 raise
@@ -157,6 +163,9 @@ class Delivery:
             except (Conflict, NotFound):
                 self._stage = otherwise
                 return
+            except ApiError:
+                self._stage = otherwise
+                raise
             except PassingFault as fault:
                 otherwise, delay = _Stage.IN_DOUBT, min(delay * 2, changes.LONGEST_DELAY)
                 await asyncio.sleep(fault.retry_after or delay)

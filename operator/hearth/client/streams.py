@@ -66,7 +66,10 @@ async def updates(
             stack = Stack.model_validate(change.body)
             history, uid = stack.status.history, stack.metadata.uid
             latest = history[-1].number if history else 0
-            start = 0 if listed else latest if after is None else after
+            start = latest if after is None else after
+            # A number that it has not reached belongs to an earlier Stack of the same name.
+            if listed or start > latest:
+                start = 0
             seen = reported.pop(uid, start)
             ended = tuple(each for each in history if each.number > seen)
             if not change.deleted:
