@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support import manifests
 from tests.support.commands import data, hearth, run_suggestion, shard_options, stack_file
 from tests.support.manifests import config_map, value
@@ -60,23 +62,43 @@ def test_running_out_of_time_leaves_the_stack_going(cluster, tmp_path):
 def test_waiting_covers_a_source_that_changed_in_the_same_file(cluster):
     stack = manifests.stack(
         "app",
-        {"echo": value({"get_param": "word"})},
-        {"word": {"type": "string"}},
-        {"word": {"value": {"get_attr": ["echo", "value"]}}},
-        parametersFrom=[{"configMapRef": {"name": "words"}}],
+        {"echo": value({"get_param": "size"})},
+        {"size": {"type": "number"}},
+        {"size": {"value": {"get_attr": ["echo", "value"]}}},
+        parametersFrom=[{"configMapRef": {"name": "sizes"}}],
     )
-    for word in "first", "second":
-        source = config_map({"word": word}, name="words")["properties"]
+
+    def apply(size, code=0):
+        source = config_map({"size": size}, name="sizes")["properties"]
         text = "\n---\n".join(map(json.dumps, (stack, source)))
-        words = ["apply", "-", "--wait", "-o", "json", *shard_options(cluster)]
-        applied = json.loads(hearth(cluster, *words, input=text).stdout)
-        assert applied["status"]["outputs"] == {"word": word}
+        words = ["apply", "-", "--wait", "--no-validate", "-o", "json", *shard_options(cluster)]
+        return hearth(cluster, *words, input=text, code=code)
+
+    assert json.loads(apply("1").stdout)["status"]["outputs"] == {"size": 1}
+    assert "InvalidTemplate" in apply("large", code=1).stderr
+    # The correction must not be answered with the failure that it corrects.
+    assert json.loads(apply("2").stdout)["status"]["outputs"] == {"size": 2}
 
 
 def test_a_mistake_is_reported_before_anything_is_sent(cluster, tmp_path):
     path = stack_file(tmp_path, {"web": value({"get_resource": "nothing"})})
     assert f"{path}:1" in hearth(cluster, "apply", path, code=1).stderr
     assert cluster.get("Stack", "app") is None
+
+
+@pytest.mark.parametrize("command", ["plan", "apply"])
+def test_malformed_metadata_gets_a_sentence(cluster, command):
+    def refusal(*words, code=1, **metadata):
+        manifest = manifests.stack("app", {})
+        manifest["metadata"] |= metadata
+        return hearth(cluster, command, "-", *words, input=json.dumps(manifest), code=code).stderr
+
+    assert "labels" in refusal(labels={"version": 1})
+    assert "metadata.labels" in refusal(labels="web")
+    assert "metadata.namespace" in refusal(namespace=5)
+    assert "metadata.name" in refusal(name=5)
+    assert "is not a name" in refusal("-n", "A B", code=2)
+    assert "is for namespace one, not two" in refusal("-n", "two", namespace="one", code=2)
 
 
 def test_delete_waits_until_the_objects_are_gone(cluster):

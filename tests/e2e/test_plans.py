@@ -4,6 +4,7 @@ import base64
 import json
 
 from tests.support import manifests
+from tests.support.commands import hearth, shard_options
 from tests.support.manifests import config_map, deployment, job, secret, service, value
 
 KINDS = ("ConfigMap", "Secret", "Service", "Deployment", "Job")
@@ -20,15 +21,13 @@ PART = json.dumps(
 )
 
 
-def plan(cluster, manifest, *flags, **options):
-    text = json.dumps(manifest)
-    return cluster.hearth("plan", "-", *flags, input=text, check=False, **options)
+def plan(cluster, manifest, *flags, code=3, **options):
+    return hearth(cluster, "plan", "-", *flags, input=json.dumps(manifest), code=code, **options)
 
 
 def planned(cluster, manifest, **options):
     result = plan(cluster, manifest, "-o", "json", **options)
-    assert result.stdout, result.stderr
-    return result.returncode, {e["resource"]: e for e in json.loads(result.stdout)["changes"]}
+    return {each["resource"]: each for each in json.loads(result.stdout)["changes"]}
 
 
 def objects(cluster):
@@ -82,8 +81,7 @@ def test_plans_agree_with_what_then_happens(cluster):
     ]
     for manifest, state in steps:
         before = objects(cluster)
-        code, changes = planned(cluster, manifest)
-        assert code == 3
+        changes = planned(cluster, manifest)
         assert objects(cluster) == before
         stack.apply(manifest).wait_state(state)
         assert actions(changes) == happened(before, objects(cluster))
@@ -99,8 +97,31 @@ def test_plans_agree_with_what_then_happens(cluster):
     ]
     (moved,) = changes["shop.web"]["fields"]
     assert moved["after"] == stack.resource("config")["status"]["physicalId"]
-    result = plan(cluster, manifest)
-    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "No changes.")
+    assert plan(cluster, manifest, code=0).stdout.splitlines()[-1] == "No changes."
+
+
+def test_plan_and_apply_agree_about_a_stack_that_others_have_written(cluster):
+    def manifest(*words):
+        parameters = {each: {"type": "string"} for each in words}
+        resources = {each: config_map({"word": {"get_param": each}}) for each in words}
+        return manifests.stack("app", resources, parameters, values=dict.fromkeys(words, "a"))
+
+    stack = cluster.existing_stack("app").apply(manifest("kept", "dropped"))
+    stack.wait_state("CREATE_COMPLETE")
+    cluster.patch("Stack", "app", {"spec": {"timeout": "7m"}})
+    hearth(cluster, "status", "app", "--wait")
+    before, smaller = objects(cluster), manifest("kept")
+
+    foretold = json.loads(plan(cluster, smaller, "-o", "json").stdout)
+    words = ["apply", "-", "--wait", "-o", "json", *shard_options(cluster)]
+    applied = json.loads(hearth(cluster, *words, input=json.dumps(smaller)).stdout)
+
+    assert happened(before, objects(cluster)) == {"app.dropped": "delete"}
+    assert [(each["resource"], each["action"]) for each in foretold["changes"]] == [
+        ("app.dropped", "delete")
+    ]
+    assert (applied["spec"]["timeout"], foretold["settings"]) == ("7m", [])
+    assert applied["metadata"]["generation"] == 3, "no mixture of the two was ever stored"
 
 
 def test_hooks_unknown_values_and_refusals_are_foretold(cluster):
@@ -115,8 +136,7 @@ def test_hooks_unknown_values_and_refusals_are_foretold(cluster):
     stack = cluster.stack("app", resources("app:1", "a"))
     stack.wait_state("CREATE_COMPLETE")
     cluster.annotate("Stack", "app", {"hearth.dev/hooks": "web=verify"})
-    code, changes = planned(cluster, manifests.stack("app", resources("app:2", "b")))
-    assert code == 1
+    changes = planned(cluster, manifests.stack("app", resources("app:2", "b")), code=1)
     assert changes["app.fixed"]["action"] == changes["app.typo"]["action"] == "fail"
     assert "spec.selector" in changes["app.fixed"]["reason"]
     assert "prots" in changes["app.typo"]["reason"]
@@ -134,7 +154,7 @@ def test_a_renamed_resource_keeps_its_object_and_a_retained_one_is_released(clus
     cluster.stack("app", {"one": config_map(name="same"), "kept": kept}).wait_state(
         "CREATE_COMPLETE"
     )
-    _, changes = planned(cluster, manifests.stack("app", {"two": config_map(name="same")}))
+    changes = planned(cluster, manifests.stack("app", {"two": config_map(name="same")}))
     assert actions(changes) == {"app.two": "adopt", "app.one": "release", "app.kept": "release"}
 
 
@@ -174,8 +194,7 @@ def test_secrets_are_masked_and_missing_rights_are_named(cluster):
     cluster.kubectl("create", "role", "viewer", "--verb=get,list", f"--resource={readable}")
     account = f"--serviceaccount={cluster.namespace}:viewer"
     cluster.kubectl("create", "rolebinding", "viewer", "--role=viewer", account)
-    code, changes = planned(cluster, new, kubeconfig=cluster.kubeconfig_for("viewer"))
-    assert code == 3
+    changes = planned(cluster, new, kubeconfig=cluster.kubeconfig_for("viewer"))
     assert changes["app.login"]["action"] == changes["app.web"]["action"] == "unknown"
     assert (changes["app.plain"]["action"], changes["app.plain"]["certain"]) == ("update", False)
     assert "you may not patch configmaps" in changes["app.plain"]["notes"][0]
@@ -187,8 +206,8 @@ def test_a_plan_knows_remote_types_and_types_lists_them(cluster):
     head = {"apiVersion": "hearth.dev/v1alpha1", "kind": "ResourceType"}
     cluster.apply(head | {"metadata": {"name": cluster.namespace}, "spec": spec})
     manifest = manifests.stack("dns", {"record": {"type": name, "properties": {"zone": "a"}}})
-    assert planned(cluster, manifest)[1]["dns.record"]["action"] == "create"
-    assert "a change replaces the resource" in cluster.hearth("types", name).stdout
+    assert planned(cluster, manifest)["dns.record"]["action"] == "create"
+    assert "a change replaces the resource" in hearth(cluster, "types", name).stdout
 
 
 def test_the_graph_of_a_running_stack_is_coloured_by_state(cluster):
@@ -197,7 +216,7 @@ def test_the_graph_of_a_running_stack_is_coloured_by_state(cluster):
         "gate": config_map(depends_on="part", hooks=["pre-create"]),
     }
     cluster.stack("app", resources, files={"part.yaml": PART}).wait_hook("gate", "pre-create")
-    lines = [line.strip() for line in cluster.hearth("graph", "app").stdout.splitlines()]
+    lines = [line.strip() for line in hearth(cluster, "graph", "app").stdout.splitlines()]
     assert any("note<br/>ConfigMap" in line and line.endswith(":::complete") for line in lines)
     assert any("waits at pre-create" in line and line.endswith(":::held") for line in lines)
     assert sum("-->" in line for line in lines) == 1

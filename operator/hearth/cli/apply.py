@@ -3,14 +3,7 @@
 import click
 
 from hearth.cli.arguments import Patience, wait_options
-from hearth.cli.connection import (
-    Connection,
-    Exit,
-    Failure,
-    Session,
-    connection_options,
-    output_option,
-)
+from hearth.cli.connection import Connection, Session, connection_options, output_option
 from hearth.cli.file_options import file_options
 
 
@@ -41,20 +34,12 @@ def command(
     FILE is a Stack manifest or a HOT template; - is standard input. The local files that it refers
     to go along, and other objects in FILE are applied first.
     """
-    from hearth.cli import applying, checking, loading
+    from hearth.cli import applying, checking, loading, target
 
     if not all("=" in each for each in labels):
         raise click.BadParameter("write each as KEY=VALUE", param_hint="--label")
     loaded = loading.load(file, environments, parameters, name)
-    if not loaded.name:
-        raise click.UsageError(f"{loaded.file} does not name the Stack; give --name.")
-    if loaded.namespace:
-        if connection.namespace not in (None, loaded.namespace):
-            message = (
-                f"{loaded.file} is for namespace {loaded.namespace}, not {connection.namespace}."
-            )
-            raise Failure(message, Exit.USAGE)
-        connection = connection.within(loaded.namespace)
+    connection = target.aim(connection, loaded)
     if not no_validate:
         checking.check(loaded)
     if labels:

@@ -1,5 +1,8 @@
 """Sends a loaded file to the cluster, and waits if asked to."""
 
+import asyncio
+import contextlib
+
 import click
 
 from hearth.api.base import Json
@@ -13,9 +16,10 @@ from hearth.cli.mirror import Mirror
 from hearth.cli.text import printable
 from hearth.kube.api import STACKS
 from hearth.kube.discovery import Discovery, UnknownKind
+from hearth.kube.errors import Conflict
+from hearth.preview.managers import MANAGER, taken_over
 
-MANAGER = "hearth-cli"
-"""Not the operator's own name, or each would remove the other's fields."""
+_TO_READ_SOURCES = 30.0
 
 
 async def apply(session: Session, loaded: Loaded, patience: Patience, output: str | None) -> None:
@@ -32,8 +36,10 @@ async def apply(session: Session, loaded: Loaded, patience: Patience, output: st
     for each in loaded.companions:
         outcome = await _apply_companion(session, discovery, each)
         tell(each["kind"], each["metadata"]["name"], outcome)
-        if outcome == "configured":
+        namespace = each["metadata"].get("namespace") or session.namespace
+        if outcome != "unchanged" and namespace == session.namespace:
             changed.add((each["kind"], each["metadata"]["name"]))
+    await _take_over(session, body)
     try:
         stack = await client.apply(loaded.manifest, manager=MANAGER)
     except ValueError as error:
@@ -41,12 +47,23 @@ async def apply(session: Session, loaded: Loaded, patience: Patience, output: st
     tell("stack", name, _outcome(before and _essence(before), _essence(stack)))
     if patience.wait:
         goal = following.in_place(session, stack)
-        if before and changed & _sources(before) and before.status.holds(ConditionType.READY):
+        if before and changed & _sources(before):
             goal = _after_sources_are_read(before, goal)
         await following.follow(session, stack, goal, patience, stderr=output is not None)
     if output and (body := await session.api.get(STACKS, session.namespace, name)):
         body["metadata"].pop("managedFields", None)
         print_data(body, output)
+
+
+async def _take_over(session: Session, body: Json | None) -> None:
+    """Changes no content, so the apply that follows is still one step from the old spec."""
+    while body and (entries := taken_over(body)):
+        name, version = body["metadata"]["name"], body["metadata"]["resourceVersion"]
+        patch = {"metadata": {"resourceVersion": version, "managedFields": entries}}
+        with contextlib.suppress(Conflict):
+            await session.api.patch(STACKS, session.namespace, name, patch)
+            return
+        body = await session.api.get(STACKS, session.namespace, name)
 
 
 def _essence(stack: Stack) -> object:
@@ -66,16 +83,22 @@ def _sources(stack: Stack) -> set[tuple[str, str]]:
     }
 
 
+def _traversal_id(stack: Stack) -> str | None:
+    return stack.status.traversal.id if stack.status.traversal else None
+
+
 def _after_sources_are_read(before: Stack, goal: following.Goal) -> following.Goal:
-    """A changed source leaves the generation alone, so the Stack is still Ready from before."""
+    """A changed source leaves the generation alone, so the status still tells of the old one."""
+    # A Stack that is not Ready may be unable to read its sources, and then never shows a sign.
+    limit = None if before.status.holds(ConditionType.READY) else _TO_READ_SOURCES
 
     def read(seen: Stack) -> bool:
-        status = seen.status
-        moved = status.ledger.sources != before.status.ledger.sources
-        return moved or status.traversal != before.status.traversal
+        moved = seen.status.ledger.sources != before.status.ledger.sources
+        return moved or _traversal_id(seen) != _traversal_id(before)
 
     async def reached(mirror: Mirror) -> None:
-        await mirror.until(read)
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(mirror.until(read), limit)
         await goal(mirror)
 
     return reached

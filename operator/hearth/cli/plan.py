@@ -9,7 +9,6 @@ import click
 from hearth.cli.connection import (
     Connection,
     Exit,
-    Failure,
     Session,
     connection_options,
     output_option,
@@ -38,24 +37,21 @@ def command(
 
     Exits with 0 if there are no changes, 3 if there are, and 1 if the apply would fail.
     """
-    from hearth.cli import checking, loading
+    from hearth.cli import checking, loading, target
     from hearth.cli.views import terminal
     from hearth.preview import planning, report
     from hearth.template import TemplateError
 
     loaded = loading.load(file, environments, parameters, name)
-    if loaded.name is None:
-        raise Failure(f"{loaded.file} does not name the Stack; give it --name.", Exit.USAGE)
-    if loaded.namespace and connection.namespace not in (None, loaded.namespace):
-        raise Failure(f"{loaded.file} is for namespace {loaded.namespace}, not the one in -n.")
+    connection = target.aim(connection, loaded)
     sources = checking.sources_of(loaded)
 
     async def work(session: Session) -> Plan:
-        metadata = loaded.manifest["metadata"] | {
-            "namespace": loaded.namespace or session.namespace
+        manifest = {
+            part: {key: value for key, value in loaded.manifest[part].items() if value is not None}
+            for part in ("metadata", "spec")
         }
-        spec = {key: value for key, value in loaded.manifest["spec"].items() if value is not None}
-        manifest = {"metadata": metadata, "spec": spec}
+        manifest["metadata"]["namespace"] = session.client.namespace
         return await planning.plan(session.api, manifest, sources, loaded.template_label)
 
     try:

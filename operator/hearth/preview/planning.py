@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from pydantic import ValidationError
+
 from hearth.api import names
 from hearth.api.base import Json
 from hearth.api.orders import Mandate
@@ -12,7 +14,7 @@ from hearth.api.stack import Stack, StackSpec
 from hearth.api.states import Action
 from hearth.kube.api import STACKS, Api
 from hearth.kube.errors import Forbidden
-from hearth.preview import differences, registered
+from hearth.preview import differences, managers, registered
 from hearth.preview.dryrun import DryHost
 from hearth.preview.inputs import Sources
 from hearth.preview.model import Difference, Plan
@@ -28,7 +30,8 @@ async def plan(api: Api, manifest: Json, sources: Sources, file: str) -> Plan:
     name, namespace = manifest["metadata"]["name"], manifest["metadata"]["namespace"]
     found = await api.get(STACKS, namespace, name)
     live = Stack.model_validate(found) if found else None
-    root = Stack.model_validate(manifest | {"status": {}})
+    kept = managers.kept_settings(found) if found else {}
+    root = _as_stack(manifest["metadata"], kept | manifest["spec"])
     if live:
         metadata = live.metadata.model_copy(
             update={"annotations": live.annotations | root.annotations}
@@ -78,6 +81,15 @@ async def plan(api: Api, manifest: Json, sources: Sources, file: str) -> Plan:
         )
         result.notes += _remarks(live, root, same=same and bool(result.changes))
     return result
+
+
+def _as_stack(metadata: Json, spec: Json) -> Stack:
+    try:
+        return Stack.model_validate({"metadata": metadata, "spec": spec, "status": {}})
+    except ValidationError as error:
+        raise TemplateError(
+            Problem(".".join(map(str, each["loc"])), each["msg"]) for each in error.errors()
+        ) from None
 
 
 async def _gather(host: DryHost, sources: Sources, file: str, result: Plan) -> Inputs:

@@ -17,7 +17,6 @@ from hearth.preview.differences import Mask
 from hearth.preview.dryrun import DryHost
 from hearth.preview.facts import Facts, attributes_after
 from hearth.preview.model import Change, Effect, Plan
-from hearth.preview.nesting import compile_members
 from hearth.preview.rehearsal import UNANSWERED, Descend, Rehearsal, explain, stored_payload
 from hearth.resources import payloads
 from hearth.resources.catalog import Catalog
@@ -36,6 +35,7 @@ from hearth.template import (
     settle_group,
 )
 from hearth.template.builtin import OBJECT
+from hearth.template.partial import compile_members
 
 _DEPENDS = "rests on values that are known only after apply"
 
