@@ -8,8 +8,10 @@ import sys
 
 import pytest
 
+from hearth.cli import completion
 from hearth.cli.connection import Connection
 from hearth.cli.main import COMMANDS, complete_for_kubectl
+from tests.support.cluster import TIMEOUT
 from tests.support.commands import hearth
 from tests.support.updates import created, rehearsal
 
@@ -26,7 +28,7 @@ def edited_kubeconfig(cluster, directory, edit):
     return path
 
 
-@pytest.mark.parametrize("words", [[], ["apply"], ["status"], ["approve"], ["rollback"]])
+@pytest.mark.parametrize("words", [["apply"], ["status"], ["approve"], ["rollback"], ["local"]])
 def test_help_imports_nothing_heavy(words):
     command = [sys.executable, "-X", "importtime", "-m", "hearth", *words, "--help"]
     ran = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -52,8 +54,10 @@ def test_completion_knows_commands_and_names(cluster, monkeypatch, capsys):
         'eval "$(hearth completion bash)"; COMP_WORDS=(hearth approve a); COMP_CWORD=2; '
         '_hearth_completion hearth; echo "${COMPREPLY[@]}"'
     )
-    assert cluster.run("bash", "-c", script).stdout == "app.web\n"
+    # Completion offers nothing once the cluster has taken a few seconds, as a busy one may.
+    assert cluster.eventually(lambda: cluster.run("bash", "-c", script).stdout.strip()) == "app.web"
 
+    monkeypatch.setattr(completion, "_PATIENCE", TIMEOUT)
     monkeypatch.setenv("KUBECONFIG", str(cluster.kubeconfig))
     for words, first in (["rollb"], "rollback"), (["-n", cluster.namespace, "retry", ""], "app"):
         monkeypatch.setattr(sys, "argv", ["kubectl_complete-hearth", *words])

@@ -53,6 +53,7 @@ def test_events_come_in_causal_order_and_by_traversal(cluster):
     for wanted, action in ("1", "Create"), ("last", "Update"):
         found = data(cluster, "events", "app", "--traversal", wanted)
         assert {each["reason"] for each in found} == {f"{action}InProgress", f"{action}Complete"}
+    assert "Did you mean app.ant?" in hearth(cluster, "events", "app.and", code=1).stderr
     assert "not on record" in hearth(cluster, "events", "app", "--traversal", "9", code=1).stderr
 
 

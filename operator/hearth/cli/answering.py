@@ -6,11 +6,9 @@ from typing import Any
 import click
 
 from hearth.api import names
-from hearth.cli.arguments import resource_argument, timeout_option
+from hearth.cli.arguments import FOR_A_VERDICT, resource_argument, timeout_option
 from hearth.cli.connection import Connection, Exit, Failure, Session, connection_options
 from hearth.cli.text import printable
-
-_FOR_A_VERDICT = 60.0
 
 hook_argument = click.argument("hook", required=False)
 all_option = click.option("--all", "every", is_flag=True, help="Answer every hook that waits now.")
@@ -56,7 +54,7 @@ def approve(
 
     async def work(session: Session) -> None:
         for name, answer in await _waits(session, resource, hook, every):
-            await session.client.approve(name, answer, timeout=timeout or _FOR_A_VERDICT)
+            await session.client.approve(name, answer, timeout=timeout or FOR_A_VERDICT)
             click.echo(f"sr/{name} approved")
 
     connection.run(work)
@@ -78,7 +76,7 @@ def reject(
 
     async def work(session: Session) -> None:
         [(name, answer)] = await _waits(session, resource, hook, every=False)
-        await session.client.reject(name, answer, reason, timeout=timeout or _FOR_A_VERDICT)
+        await session.client.reject(name, answer, reason, timeout=timeout or FOR_A_VERDICT)
         click.echo(f"sr/{name} rejected")
 
     connection.run(work)
@@ -102,7 +100,7 @@ def mark_unhealthy(
             await session.client.clear_mark(name)
             click.echo(f"sr/{name} unmarked")
             return
-        await session.client.mark_unhealthy(name, reason, timeout=timeout or _FOR_A_VERDICT)
+        await session.client.mark_unhealthy(name, reason, timeout=timeout or FOR_A_VERDICT)
         retry = connection.suggest("retry", names.root_of(name))
         click.echo(printable(f"sr/{name} marked unhealthy; to replace it: {retry}"))
 
@@ -141,9 +139,7 @@ def signal(
     async def work(session: Session) -> None:
         name = (await read_resource(session, resource)).name
         try:
-            await session.client.signal(
-                name, data, sender=sender, timeout=timeout or _FOR_A_VERDICT
-            )
+            await session.client.signal(name, data, sender=sender, timeout=timeout or FOR_A_VERDICT)
         except ValueError as error:
             raise Failure(f"{error}.", Exit.USAGE) from error
         click.echo(f"sr/{name} took the signal")

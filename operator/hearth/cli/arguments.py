@@ -11,6 +11,9 @@ from hearth.cli.completion import names_of
 
 Result = TypeVar("Result")
 
+FOR_A_VERDICT = 60.0
+"""Seconds to wait for the operator to take a signal, unless --timeout says otherwise."""
+
 _KINDS = {"stack", "stacks", "sr", "stackresource", "stackresources"}
 
 

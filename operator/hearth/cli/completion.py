@@ -11,6 +11,7 @@ from hearth.cli.connection import Connection, Session
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 _PATIENCE = 5.0
+"""Seconds for each request. The shell takes no keys meanwhile, so no names beat late ones."""
 _VARIABLE = "_HEARTH_COMPLETE"
 
 
@@ -42,12 +43,15 @@ def for_kubectl(arguments: list[str], root: click.Command) -> None:
 
 def names_of(plural: str, *, nested: bool) -> Completer:
     def complete(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
+        import asyncio
+
         from hearth.api.names import API_VERSION
         from hearth.kube.api import Resource, Selection
 
         async def listed(session: Session) -> list[str]:
             wanted = Selection(Resource(API_VERSION, plural), session.namespace, metadata_only=True)
-            return [each["metadata"]["name"] for each in await session.api.list(wanted)]
+            async with asyncio.timeout(_PATIENCE):
+                return [each["metadata"]["name"] for each in await session.api.list(wanted)]
 
         namespace, chosen, kubeconfig = map(
             context.params.get, ("namespace", "context", "kubeconfig")
@@ -55,7 +59,7 @@ def names_of(plural: str, *, nested: bool) -> Completer:
         connection = Connection(namespace, chosen, kubeconfig and os.path.expanduser(kubeconfig))
         try:
             found = connection.run(listed, first_answer=_PATIENCE)
-        except (click.ClickException, click.exceptions.Exit):
+        except (click.ClickException, click.exceptions.Exit, TimeoutError):
             return []
         return [
             each for each in found if each.startswith(incomplete) and (nested or "." not in each)

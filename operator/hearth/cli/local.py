@@ -1,15 +1,20 @@
 """`hearth local`: the embedded control plane."""
 
+from __future__ import annotations
+
 import os
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from hearth.local.errors import LocalError
-from hearth.local.plane import ControlPlane
+
+if TYPE_CHECKING:
+    from hearth.local.plane import ControlPlane
 
 DIRECTORY_VARIABLE = "HEARTH_LOCAL_DIR"
 
@@ -42,6 +47,12 @@ def _tell(message: str) -> None:
     click.echo(message, err=True)
 
 
+def _open(directory: Path) -> ControlPlane:
+    from hearth.local.plane import ControlPlane  # Too slow to import for `--help`.
+
+    return ControlPlane(directory, report=_tell)
+
+
 @click.group("local")
 def command() -> None:
     """Run a real control plane on this machine. No container runs: a stand-in plays the node."""
@@ -52,7 +63,7 @@ def command() -> None:
 @click.option("--no-operator", is_flag=True, help="Leave the operator for you to run.")
 def up(directory: Path, no_operator: bool) -> None:
     """Start whatever is not running yet."""
-    plane = ControlPlane(directory, report=_tell)
+    plane = _open(directory)
     with _reported():
         plane.up(operator=not no_operator)
     hearth = shlex.quote(str(plane.directory / "bin/hearth"))
@@ -64,7 +75,7 @@ def up(directory: Path, no_operator: bool) -> None:
 @directory_option
 def down(directory: Path) -> None:
     """Stop everything. The data stays for the next `up`."""
-    plane = ControlPlane(directory)
+    plane = _open(directory)
     with _reported():
         stopped = plane.down()
     if stopped:
@@ -77,7 +88,7 @@ def down(directory: Path) -> None:
 @directory_option
 def env(directory: Path) -> None:
     """Print the exports that point kubectl, helm and hearth at it."""
-    plane = ControlPlane(directory)
+    plane = _open(directory)
     with _reported():
         plane.require_running()
     for name, value in {**plane.variables, DIRECTORY_VARIABLE: str(plane.directory)}.items():

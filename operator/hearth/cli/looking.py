@@ -209,27 +209,28 @@ def events(
     connection: Connection,
 ) -> None:
     """Show the Events of a Stack and all below it, or of every Stack, causes before effects."""
-    from hearth.cli.mirror import read_stack
+    from hearth.cli.mirror import read_resource, read_stack, stored_name
     from hearth.cli.views import listings, terminal
 
+    name = stack and stored_name(stack)
     console = terminal.open_console()
 
     async def work(session: Session) -> None:
         wanted = await _traversal_id(session, stack, traversal) if traversal else None
         try:
-            past = await session.client.events(stack)
+            past = await session.client.events(name)
         except ValueError as error:
             raise Failure(f"{error}.") from error
         if follow:
             if not past:
                 _remark("Waiting for Events.")
-            async with contextlib.aclosing(session.client.watch_events(stack)) as stream:
+            async with contextlib.aclosing(session.client.watch_events(name)) as stream:
                 async for event in stream:
                     if wanted in (None, event.traversal):
                         tell(event)
             return
         if stack and not past:  # A deleted Stack's Events outlive it, so look at them first.
-            await read_stack(session, names.root_of(stack))
+            await (read_resource if names.parent_of(stack) else read_stack)(session, stack)
         found = [each for each in past if wanted in (None, each.traversal)]
         if output:
             print_data([_event_data(each) for each in found], output)

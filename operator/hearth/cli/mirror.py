@@ -29,21 +29,21 @@ async def _absent(session: Session, resource: Resource, name: str) -> Failure:
     return Failure(message)
 
 
-def _stored_name(path: str) -> str:
+def stored_name(path: str) -> str:
     """`shop.Web_Tier`, as the template has it, is stored under a cleaned name."""
     return functools.reduce(names.resource_name, path.split("."))
 
 
 async def read_stack(session: Session, path: str) -> Stack:
     try:
-        return await session.client.stack(_stored_name(path))
+        return await session.client.stack(stored_name(path))
     except (Missing, ValueError):
         raise await _absent(session, STACKS, path) from None
 
 
 async def read_resource(session: Session, path: str) -> StackResource:
     try:
-        return await session.client.resource(_stored_name(path))
+        return await session.client.resource(stored_name(path))
     except (Missing, ValueError):
         raise await _absent(session, STACK_RESOURCES, path) from None
 

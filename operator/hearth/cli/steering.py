@@ -7,13 +7,17 @@ from typing import TYPE_CHECKING
 import click
 
 from hearth.api import names
-from hearth.cli.arguments import Patience, stack_argument, timeout_option, wait_options
+from hearth.cli.arguments import (
+    FOR_A_VERDICT,
+    Patience,
+    stack_argument,
+    timeout_option,
+    wait_options,
+)
 from hearth.cli.connection import Connection, Exit, Failure, Session, connection_options
 
 if TYPE_CHECKING:
     from hearth.api.stack import Stack
-
-_FOR_A_VERDICT = 60.0
 
 
 def _require_root(name: str) -> None:
@@ -35,7 +39,7 @@ def _act(connection: Connection, name: str, action: str, patience: Patience) -> 
 
     async def work(session: Session) -> None:
         found = await read_stack(session, name)
-        timeout = patience.timeout or _FOR_A_VERDICT
+        timeout = patience.timeout or FOR_A_VERDICT
         stack = await session.client.act(found.name, action, timeout=timeout)
         await _report(session, stack, f"took {action}", patience)
 
@@ -119,7 +123,7 @@ def _set_suspended(connection: Connection, name: str, wanted: bool, patience: Pa
             patch = {"spec": {"suspend": wanted}}
             body = await session.api.patch(STACKS, session.namespace, name, patch)
             stack, taken = Stack.model_validate(body), f"took {'suspend' if wanted else 'resume'}"
-        stack = await observed(session, stack, patience.timeout or _FOR_A_VERDICT)
+        stack = await observed(session, stack, patience.timeout or FOR_A_VERDICT)
         await _report(session, stack, taken, patience)
 
     connection.run(work)

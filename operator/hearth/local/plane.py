@@ -118,6 +118,11 @@ class ControlPlane:
     def _claim_directory(self) -> None:
         if sys.platform != "linux":
             raise LocalError("The embedded control plane runs on Linux only")
+        if os.pathsep in str(self.directory):
+            raise LocalError(
+                f"{self.directory} has a colon, at which PATH and KUBECONFIG would split it; "
+                "choose another --dir"
+            )
         self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         if self.directory.stat().st_uid != os.geteuid():
             raise LocalError(f"{self.directory} belongs to another user; choose another --dir")

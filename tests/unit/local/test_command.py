@@ -19,3 +19,9 @@ def test_down_with_nothing_running_makes_nothing(tmp_path):
     result = CliRunner().invoke(main, ["local", "down", "--dir", str(tmp_path / "absent")])
     assert (result.exit_code, list(tmp_path.iterdir())) == (0, [])
     assert "Nothing is running" in result.output
+
+
+def test_a_directory_that_would_split_the_path_is_refused(tmp_path):
+    result = CliRunner().invoke(main, ["local", "up", "--dir", str(tmp_path / "a:b")])
+    assert (result.exit_code, list(tmp_path.iterdir())) == (1, [])
+    assert "colon" in result.output
