@@ -4,7 +4,6 @@ Documents are built from parser events without recursion, so depth and aliases a
 they cost anything. Errors never quote the text, which may be a Secret's.
 """
 
-import codecs
 import json
 import re
 from dataclasses import dataclass, field
@@ -33,23 +32,19 @@ _RESOLVERS = {
     first: [(tag, pattern) for tag, pattern in resolvers if tag in _TYPED_TAGS]
     for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
 }
+# YAML 1.2's octal numbers, as in `defaultMode: 0o644`, which kubectl reads too.
+_RESOLVERS["0"].append((_TAG + "int", re.compile("0o[0-7]+$")))
 _CONSTRUCTOR = yaml.constructor.SafeConstructor()
 _LONGEST_NUMBER = 100
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]"]+')
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _MERGE: Any = object()
 
 
 class LocatedMapping(dict[str, Any]):
     """A mapping that knows its file, its first line and the line of each key."""
 
-    __slots__ = ("file", "line", "lines", "weight")
+    __slots__ = ("__weakref__", "file", "line", "lines", "weight")
     weight: int
     file: str | None
     line: int
@@ -97,11 +92,8 @@ def decode(data: bytes | str, file: str | None = None) -> str:
     """Text from a file as any editor saves it, without its byte order mark."""
     if isinstance(data, str):
         return data.removeprefix("\ufeff")
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and len(data) > 1 and 0 in data[:2]:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
     try:
-        return data.decode(encoding).removeprefix("\ufeff")
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         problem = Problem("", "the file is not UTF-8 or UTF-16", file, line, "save it as UTF-8")
@@ -253,8 +245,12 @@ class _Builder:
             top.key = None
 
 
+def _opens_like_json(text: str) -> bool:
+    return text.lstrip().startswith(("{", "["))
+
+
 def _is_json(text: str) -> bool:
-    if not text.lstrip().startswith(("{", "[")):
+    if not _opens_like_json(text):
         return False
     try:
         json.loads(text)
@@ -334,7 +330,7 @@ def _syntax_problem(error: yaml.YAMLError, text: str, file: str | None) -> Probl
         return Problem("", "not valid YAML", file, 1)
     lines = text.split("\n")
     index = min(error.problem_mark.line, len(lines) - 1)
-    if re.match(r"[ -]*\t", lines[index]):
+    if re.match(r"[ -]*\t", lines[index]) and not _opens_like_json(text):
         return Problem("", "a tab is used for indentation", file, index + 1, "indent with spaces")
     if lines[index].startswith("```"):
         return Problem("", "this is a Markdown fence", file, index + 1, "remove the ``` lines")

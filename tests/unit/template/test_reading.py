@@ -49,6 +49,10 @@ def test_keys_stay_as_written():
     assert load_documents("on: off\n80: ~\n") == [{"on": False, "80": None}]
 
 
+def test_both_spellings_of_a_file_mode_are_numbers():
+    assert load_documents("[0644, 0o644, '0o644', 0o9]") == [[420, 420, "0o644", "0o9"]]
+
+
 def test_what_is_loaded_can_be_dumped():
     assert yaml.safe_load(yaml.safe_dump(load_documents(TEXT)[0])) == DATA
 
@@ -72,6 +76,7 @@ def test_every_duplicate_key_is_reported_with_both_lines():
         ("a: 1\nb: \x07\n", 2, "control"),
         (b"a: 1\nb: caf\xe9\n", 2, "UTF-8"),
         ('{"a": 1,\n"a": 2}', 2, "duplicate"),
+        ('{\n\t"a": "b"\n\t"c": 2\n}', 3, "','"),
         pytest.param("[" * 200 + "]" * 200, 1, "levels deep", id="deep"),
         pytest.param("- " * 100_000, 1, "levels deep", id="very deep"),
     ],
