@@ -20,7 +20,7 @@ from hearth.template.parser import Parser
 from hearth.template.problems import Fault, Path, Report, describe
 from hearth.template.sandbox import Meter
 from hearth.template.template import Template, located
-from hearth.template.values import UNKNOWN, Mask, has_unknown, mask_at
+from hearth.template.values import UNKNOWN, Mask, has_unknown, mask_at, size_of
 from hearth.template.versions import VERSIONS, Version
 
 _SECTIONS = (
@@ -109,7 +109,7 @@ class Builder:
             with located(report, ("conditions", name)):
                 parser.decide_named(name)
         resources = ResourceReader(parser, self.nesting.environment).read(document.get("resources"))
-        parser.uses = Uses()
+        parser.uses = Uses(size=size_of(document.get("outputs")))
         outputs = {
             name: _read_output(parser, body, ("outputs", name))
             for name, body in report.entries(("outputs",), document.get("outputs")).items()

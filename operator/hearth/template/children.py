@@ -12,8 +12,8 @@ from hearth.template.environment import Environment
 from hearth.template.footprint import find_footprint
 from hearth.template.library import MEMBER_PROPERTY, Kind, Library, ResourceType, section
 from hearth.template.parameters import PARAMETER_TYPES, is_hidden
-from hearth.template.problems import Fault, OverBudget, TemplateError, suggest
-from hearth.template.schemas import PropertySchema, check_value
+from hearth.template.problems import Fault, OverBudget, TemplateError
+from hearth.template.schemas import PropertySchema, check_value, refuse_property
 from hearth.template.values import UNKNOWN, Mask, mask_at, merge_masks, plain, without_nulls
 
 
@@ -70,7 +70,7 @@ class Nesting:
         requests: Iterable[Request],
         faults: list[Fault],
     ) -> tuple[dict[str, Any], list[Any]]:
-        """The description, and the inherited parameter defaults in it that are hidden.
+        """The description, and what it takes from hidden parameter defaults and hidden files.
 
         `body` is the resolved definition with checked properties, and `mask` its sensitive parts.
         """
@@ -122,7 +122,9 @@ class Nesting:
         inherited = {"parameter_defaults": defaults, "types": types, "resources": plain(inside)}
         child["environment"] = {key: value for key, value in inherited.items() if value}
         child["files"] = footprint.digest
-        return [defaults[name] for name in defaults if name in footprint.hidden_parameters]
+        hidden = [defaults[name] for name in defaults if name in footprint.hidden_parameters]
+        # In plain sight, the digest would confirm a guess at a hidden file.
+        return hidden + ([footprint.digest] if footprint.files & self.library.hidden_files else [])
 
 
 def _outline(definition: Any) -> Any:
@@ -148,7 +150,7 @@ def _describe_template(
             kind = PARAMETER_TYPES.get(str(section(declared, name).get("type")), "any")
             parameters[name] = _as_parameter(kind, value, faults, path)
         elif value is not None:
-            faults.append(Fault("unknown property", suggestion=suggest(name, declared), path=path))
+            refuse_property(name, declared, faults, ("properties",))
     facade = {key: plain(body[key]) for key in ("metadata", "update_policy") if body.get(key)}
     if resource.node.retain:
         facade["deletion_policy"] = "Retain"

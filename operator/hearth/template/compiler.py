@@ -1,5 +1,6 @@
 """The entry points: compile a stack, and validate everything nested under it."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
@@ -215,8 +216,9 @@ class _Validator:
         return size + built.omitted * last
 
     def _validate_child(self, child: Mapping[str, Any], caller: Report, uncertain: bool) -> int:
-        key = encode(child, canonical=True)
-        self.meter.spend(len(key))
+        encoded = encode(child, canonical=True)
+        self.meter.spend(len(encoded))
+        key = hashlib.sha256(encoded).digest()
         if (known := self._sizes.get(key)) is not None:
             self._count(known, caller, ())
             return known

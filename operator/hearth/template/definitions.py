@@ -14,7 +14,7 @@ from hearth.template.model import Node
 from hearth.template.parser import Parser
 from hearth.template.problems import Fault, OverBudget, Path, TemplateError, describe, suggest
 from hearth.template.schemas import PropertySchema, check_value
-from hearth.template.values import has_unknown
+from hearth.template.values import has_unknown, memory_of, size_of
 from hearth.template.versions import Version
 
 _POLICIES = ("Delete", "Retain", "delete", "retain")
@@ -52,6 +52,7 @@ class ResourceReader:
         self.parser = parser
         self.environment = environment
         self._checked_expressions: set[str] = set()
+        self._settings_memory = 0
 
     def read(self, section: Any) -> dict[str, Resource]:
         parser, report = self.parser, self.parser.report
@@ -134,7 +135,7 @@ class ResourceReader:
         parser, path = self.parser, ("resources", name)
         parser.meter.check_time()
         target = parser.targets[name]
-        parser.uses = uses = Uses()
+        parser.uses = uses = Uses(size=size_of(definition))
         # A group's members are often manifests too.
         parser.in_manifest = target is not None and (
             target.name == builtin.OBJECT or target.kind in GROUP_KINDS
@@ -212,8 +213,7 @@ class ResourceReader:
             elif name in parser.targets:
                 parser.uses.requires.add(name)
             elif name not in parser.disabled:
-                hint = suggest(name, parser.targets)
-                parser.report.fault(place, Fault("unknown resource", name, suggestion=hint))
+                parser.report.fault(place, parser.unknown_resource(name))
 
     def _read_setting(self, key: str, written: Any, path: Path) -> Any:
         parser = self.parser
@@ -221,6 +221,9 @@ class ResourceReader:
         if sensitive:
             parser.report.error(path, "cannot come from a hidden value, as it is shown in status")
             return None
+        self._settings_memory += memory_of(value)
+        if self._settings_memory > limits.PARSED_BYTES:
+            parser.report.fault(path, OverBudget("the resources' settings hold too much in all"))
         if value is None or has_unknown(value):
             return None
         if key in ("hooks", "ignore_fields") and isinstance(value, str):

@@ -133,6 +133,7 @@ def read_environment(document: Mapping[str, Any], report: Report) -> Environment
         for name, entry in entries.items()
         if entry is not None
     }
+    _check_patterns((*path, "resources"), resources, report)
     if _count_wildcards(types) + _count_wildcards(resources) > limits.REGISTRY_WILDCARDS:
         report.fault(path, OverBudget(f"at most {limits.REGISTRY_WILDCARDS} keys may be wildcards"))
     defaults = report.mapping(("parameter_defaults",), document.get("parameter_defaults"))
@@ -141,6 +142,16 @@ def read_environment(document: Mapping[str, Any], report: Report) -> Environment
 
 def _is_pattern(key: str) -> bool:
     return any(char in key for char in "*?[")
+
+
+def _check_patterns(path: Path, entries: Mapping[str, Any], report: Report) -> None:
+    """Translating a pattern takes time that is quadratic in its length."""
+    for key, inner in entries.items():
+        if isinstance(inner, dict):
+            if len(key) > limits.NAME_CHARACTERS:
+                message = f"a name or pattern may have at most {limits.NAME_CHARACTERS} characters"
+                report.fault((*path, key), OverBudget(message))
+            _check_patterns((*path, key), inner, report)
 
 
 def _count_wildcards(entries: Mapping[str, Any]) -> int:

@@ -20,7 +20,8 @@ from hearth.template.values import (
 
 LITERAL_HINT = "if this is data and not a function, wrap it in {literal: ...}"
 _HEAVY_CALLS = 200
-_HEAVY_COMPUTATIONS = 2
+_HEAVY_BYTES = 32 * 1024
+_HEAVY_ATTRIBUTES = 2
 
 
 @dataclass
@@ -32,13 +33,21 @@ class Uses:
     references: int = 0
     calls: int = 0
     computations: int = 0
+    attributes: int = 0
+    # Of the definition itself, and of the parameters and files that it reads.
+    size: int = 0
     slow: bool = False
+
+    def read(self, resource: str) -> None:
+        self.reads.add(resource)
+        self.attributes += 1
 
     @property
     def heavy(self) -> bool:
         # An attribute can be of any size, and each computation can multiply the one before.
-        growing = self.computations > (0 if self.reads else _HEAVY_COMPUTATIONS)
-        return self.slow or growing or self.calls > _HEAVY_CALLS
+        growing = self.computations > (0 if self.reads else 1)
+        large = self.size > _HEAVY_BYTES or self.attributes > _HEAVY_ATTRIBUTES
+        return self.slow or growing or large or self.calls > _HEAVY_CALLS
 
 
 class NoFacts:

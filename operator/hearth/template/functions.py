@@ -17,7 +17,7 @@ from urllib import parse
 
 from hearth.template import limits
 from hearth.template.problems import Fault, OverBudget, describe, suggest
-from hearth.template.values import check_json, leaves, size_of
+from hearth.template.values import check_json, leaves, memory_of, size_of
 from hearth.template.versions import Version
 
 _DIGESTS = sorted(name for name in hashlib.algorithms_guaranteed if not name.startswith("shake"))
@@ -225,6 +225,8 @@ def _repeat(arguments: dict[str, Any], version: Version) -> list[Any]:
         _bound(count)
     size = count * (size_of(template) + 1)
     _bound(size)
+    if count * memory_of(template) > limits.EVALUATION_BYTES:
+        raise OverBudget("the result would hold too many values")
     _bound_work(count * sum(1 for _ in leaves([template, None])) * len(loops), size * len(loops))
 
     def fill(value: Any, row: tuple[Any, ...]) -> Any:

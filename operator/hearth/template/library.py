@@ -3,6 +3,7 @@
 import enum
 import functools
 import hashlib
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,10 +15,9 @@ from hearth.template.reading import load_mapping, weight_of
 from hearth.template.schemas import TypeSchema
 
 _TEMPLATE_SUFFIXES = (".yaml", ".yml", ".template", ".json")
-_SHARED_CACHE_CHARACTERS = 64 * 1024
 
-# Every member of a group compiles the same file, each in a compile of its own.
-_load_shared = functools.lru_cache(maxsize=32)(load_mapping)
+# Every member of a group compiles the same file and holds on to it, each in a Template of its own.
+_IN_USE = weakref.WeakValueDictionary[tuple[str, str | None], dict[str, Any]]()
 
 
 class Kind(enum.StrEnum):
@@ -105,9 +105,9 @@ class Library:
 
     def parse(self, text: str, name: str | None) -> dict[str, Any]:
         if (text, name) not in self._documents:
-            load = _load_shared if len(text) <= _SHARED_CACHE_CHARACTERS else load_mapping
             try:
-                self._documents[text, name] = load(text, name)
+                document = _IN_USE.get((text, name)) or load_mapping(text, name)
+                self._documents[text, name] = _IN_USE.setdefault((text, name), document)
             except TemplateError as error:
                 self._documents[text, name] = error.problems
             self._weight += weight_of(self._documents[text, name])

@@ -7,10 +7,13 @@ RESOURCES_PER_ROOT = 20_000
 NESTING_DEPTH = 10
 DEFINITION_BYTES = 16 * MEBIBYTE
 RESOURCE_BYTES = MEBIBYTE
+# They share one object with the rest of the status, and with the spec.
+OUTPUT_BYTES = MEBIBYTE // 2
 
 # Real CustomResourceDefinitions reach about 40 levels.
 DATA_DEPTH = 100
 # Parsed files with their aliases expanded, counting NODE_BYTES for each node beside its text.
+# One template's parameters may take as much again, and so may its resources' settings.
 PARSED_BYTES = 48 * MEBIBYTE
 NODE_BYTES = 32
 NAME_CHARACTERS = 255

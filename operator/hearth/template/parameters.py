@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from hearth.template import sandbox
+from hearth.template import limits, sandbox
 from hearth.template.formats import FORMATS, OPENSTACK_SERVICES
-from hearth.template.problems import Fault, Path, Report, describe, quote, suggest
+from hearth.template.problems import Fault, OverBudget, Path, Report, describe, quote, suggest
 from hearth.template.schemas import to_number
-from hearth.template.values import UNKNOWN, check_json, has_unknown, size_of
+from hearth.template.values import UNKNOWN, check_json, has_unknown, memory_when_parsed, size_of
 from hearth.template.versions import Version
 
 # Each parameter type, and the property type that it has when the template is used as a resource.
@@ -112,6 +112,7 @@ class ParameterBinder:
     # Where a missing value is reported: the resource that should pass it, in a nested template.
     caller: Report | None
     meter: sandbox.Meter
+    _memory: int = 0
 
     def bind(self, section: Any) -> dict[str, Parameter]:
         declarations = self.report.entries(("parameters",), section)
@@ -131,6 +132,7 @@ class ParameterBinder:
 
         def accept(raw: Any, report: Report, place: Path) -> Any:
             try:
+                self._make_room(kind, raw)
                 value = raw if raw is UNKNOWN else convert_parameter(kind, raw)
                 for constraint in () if has_unknown(value) else constraints:
                     if not constraint.holds(value):
@@ -152,6 +154,12 @@ class ParameterBinder:
             self.report.error(path, "has no value", "give it one, or give it a default")
         immutable = self._read_flag(path, declaration, "immutable")
         return Parameter(value, hidden, immutable, size_of(value), has_unknown(value))
+
+    def _make_room(self, kind: str, raw: Any) -> None:
+        if kind in ("json", "comma_delimited_list") and isinstance(raw, str):
+            self._memory += memory_when_parsed(raw.encode())
+            if self._memory > limits.PARSED_BYTES:
+                raise OverBudget("the parameters hold too many values in all")
 
     def _read_type(self, path: Path, declaration: Any) -> str | None:
         if not isinstance(declaration, dict):

@@ -26,7 +26,7 @@ from hearth.template.functions import FUNCTIONS, Signature
 from hearth.template.library import Library, ResourceType
 from hearth.template.parameters import Parameter
 from hearth.template.problems import Fault, Path, Report, describe, suggest
-from hearth.template.values import UNKNOWN, Mask, has_unknown, mask_at, size_of
+from hearth.template.values import UNKNOWN, Mask, has_unknown, mask_at, memory_of
 from hearth.template.versions import Version
 
 _YAQL = Signature("a mapping with expression and data", None, ("expression",), ("data",))
@@ -35,7 +35,6 @@ _FACADE = {
     "Fn::ResourceFacade": ("Metadata", "DeletionPolicy", "UpdatePolicy"),
 }
 _FUNCTION_PREFIXES = ("get_", "str_", "list_", "map_")
-_HEAVY_BYTES = 32 * 1024
 
 
 @dataclass
@@ -114,7 +113,7 @@ class Parser:
         if (target := self._target(name, path)) is None:
             return UNDECIDED
         if attributes.has_own_reference(target):
-            self.uses.reads.add(name)
+            self.uses.read(name)
         return Call(
             path, Constant(None), lambda _, state: attributes.read_reference(name, target, state)
         )
@@ -136,13 +135,17 @@ class Parser:
             return UNDECIDED
         self.requests.setdefault(name, set()).update(requests)
         if target.name != builtin.NONE:
-            self.uses.reads.add(name)
+            self.uses.read(name)
         count = len(known)
         return Call(
             path,
             ListOf(steps),
             lambda keys, state: attributes.read_attribute(name, target, keys, count, state),
         )
+
+    def unknown_resource(self, name: str) -> Fault:
+        self.meter.check_time()
+        return Fault("unknown resource", name, suggestion=suggest(name, self.targets))
 
     def _target(self, name: str, path: Path) -> ResourceType | None:
         self.uses.references += 1
@@ -153,7 +156,7 @@ class Parser:
             hint = "guard this with the same condition"
             fault = Fault("the resource is switched off by its condition", name, suggestion=hint)
         else:
-            fault = Fault("unknown resource", name, suggestion=suggest(name, self.targets))
+            fault = self.unknown_resource(name)
         self.report.fault(path, fault)
         return None
 
@@ -232,7 +235,7 @@ class Parser:
             evaluation.meter.check_time()
             function.signature.check(values)
             result = function.apply(values, version)
-            evaluation.spend(size_of(result))
+            evaluation.spend(memory_of(result))
             return result
 
         return Call(path, self._arguments(function.signature, arguments, path), apply, self._hint)
@@ -253,8 +256,9 @@ class Parser:
             _YAQL.check(values)
             if not isinstance(expression := values["expression"], str):
                 raise Fault(f"the expression must be a string, not {describe(expression)}")
-            data = values.get("data", {})
-            return evaluation.admit(sandbox.run_yaql(expression, evaluation.meter, data=data))
+            result = sandbox.run_yaql(expression, evaluation.meter, data=values.get("data", {}))
+            evaluation.spend(memory_of(result))
+            return result
 
         return Call(path, parsed, apply, self._hint)
 
@@ -279,14 +283,18 @@ class Parser:
             return parameter.value
 
         first = arguments[0] if isinstance(arguments, list) and arguments else arguments
-        if not isinstance(first, dict):
-            self.uses.slow |= find(arguments)[0].size > _HEAVY_BYTES
+        if isinstance(first, dict):
+            self.uses.slow = True
+        else:
+            self.uses.size += find(arguments)[0].size
         return Call(path, self.parse(arguments, path), apply)
 
     def _get_file(self, name: str, arguments: Any, path: Path) -> Expression:
         library = self.library
-        named = isinstance(arguments, str)
-        self.uses.slow |= not named or len(library.files.get(arguments, "")) > _HEAVY_BYTES
+        if isinstance(arguments, str):
+            self.uses.size += len(library.files.get(arguments, ""))
+        else:
+            self.uses.slow = True
 
         def apply(file: Any, evaluation: Evaluation) -> Any:
             if not isinstance(file, str):
@@ -390,6 +398,7 @@ class Parser:
         elif value in self.conditions:
             return self.decide_named(value)
         else:
+            self.meter.check_time()
             hint = suggest(value, self.conditions) or self._hint
             fault = Fault("unknown condition", value, suggestion=hint)
         self.report.fault(path, fault, sensitive=sensitive)

@@ -1,6 +1,7 @@
 """What is wrong with a template, and where."""
 
 import difflib
+import heapq
 import itertools
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -16,6 +17,7 @@ _SHOWN_CHARACTERS = 200
 _CLOSE_MATCH = "did you mean"
 # Fuzzy matching costs candidates times mistakes, and both can run into thousands.
 _SUGGESTION_CANDIDATES = 300
+_SUGGESTION_FINALISTS = 5
 
 
 @dataclass(frozen=True)
@@ -184,7 +186,15 @@ def suggest(word: Any, candidates: Collection[str], cutoff: float = 0.65) -> str
     sample = [name for name in itertools.islice(candidates, _SUGGESTION_CANDIDATES) if name]
     if isinstance(word, str) and len(word) <= _SHOWN_CHARACTERS:
         folded = {name.lower(): name for name in sample if len(name) <= _SHOWN_CHARACTERS}
-        for match in difflib.get_close_matches(word.lower(), folded, n=1, cutoff=cutoff):
+        # Comparing letter counts is linear, while the full comparison can be cubic.
+        matcher = difflib.SequenceMatcher(b=word.lower())
+
+        def overlap(name: str) -> float:
+            matcher.set_seq1(name)
+            return matcher.quick_ratio()
+
+        nearest = heapq.nlargest(_SUGGESTION_FINALISTS, folded, overlap)
+        for match in difflib.get_close_matches(word.lower(), nearest, n=1, cutoff=cutoff):
             return f"{_CLOSE_MATCH} {quote(folded[match])}?"
     if 0 < len(sample) <= 12:
         return "expected one of " + ", ".join(sorted(map(_cut, sample)))

@@ -1,10 +1,11 @@
 """Property schemas, and checking and converting values by them."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from hearth.template import limits
 from hearth.template.problems import Fault, Path, describe, suggest
 from hearth.template.values import UNKNOWN, check_scalar, parse_duration, plain
 
@@ -81,6 +82,13 @@ def convert(kind: str, value: Any) -> Any:
     raise Fault(f"must be a {wanted}, not {describe(value)}", suggestion=quoting)
 
 
+def refuse_property(name: str, known: Collection[str], faults: list[Fault], path: Path) -> None:
+    if len(faults) < limits.REPORTED_PROBLEMS:
+        faults.append(
+            Fault("unknown property", suggestion=suggest(name, known), path=(*path, name))
+        )
+
+
 def check_properties(
     schemas: Mapping[str, PropertySchema],
     values: Mapping[str, Any],
@@ -91,9 +99,7 @@ def check_properties(
     result = {}
     for name, value in values.items():
         if name not in schemas and value is not None:
-            faults.append(
-                Fault("unknown property", suggestion=suggest(name, schemas), path=(*path, name))
-            )
+            refuse_property(name, schemas, faults, path)
     for name, schema in schemas.items():
         value = values.get(name)
         if value is None:
@@ -108,6 +114,8 @@ def check_properties(
 
 def check_value(schema: PropertySchema, value: Any, faults: list[Fault], path: Path = ()) -> Any:
     """The converted value, or UNKNOWN after adding to `faults`."""
+    if len(faults) >= limits.REPORTED_PROBLEMS:
+        return UNKNOWN
     try:
         value = convert(schema.type, value)
         if value is UNKNOWN:

@@ -110,7 +110,10 @@ class Template:
                 value = expression.evaluate(evaluation)
                 # They are all stored in one object.
                 size += len(encode(value))
-                _check_size(size, "the outputs together are")
+                if size > limits.OUTPUT_BYTES:
+                    raise OverBudget(
+                        f"the outputs are over {limits.OUTPUT_BYTES // 1024} KiB in all"
+                    )
                 sensitive = self._concealed or evaluation.sensitive_reads > 0
                 outputs[name] = Output(plain(value), sensitive)
         return outputs
@@ -124,7 +127,8 @@ class Template:
     def _resolve(self, resource: Resource, evaluation: Evaluation) -> Resolved | None:
         name, target = resource.node.name, resource.type
         given, mask = resource.body.evaluate_masked(evaluation)
-        _check_size(len(encode(given)), "the resource is")
+        if len(encode(given)) > limits.RESOURCE_BYTES:
+            raise OverBudget(f"the resource is over {limits.RESOURCE_BYTES // limits.MEBIBYTE} MiB")
         faults: list[Fault] = []
         body = {
             key: check_value(_BODY[key], value, faults, (key,))
@@ -175,8 +179,8 @@ class Template:
             return properties
         requests = self._requests.get(resource.node.name, ())
         checked = body | {"properties": properties}
-        child, hidden_defaults = self._nesting.describe(resource, checked, mask, requests, faults)
-        for value in hidden_defaults:
+        child, hidden = self._nesting.describe(resource, checked, mask, requests, faults)
+        for value in hidden:
             evaluation.conceal(value)
         return child
 
@@ -190,11 +194,6 @@ def _concealing_mask(kind: Kind, body: Mapping[str, Any]) -> Mask:
             properties[MEMBER_PROPERTY[kind]] = dict.fromkeys(_BODY, True)
         mask["properties"] = properties
     return mask
-
-
-def _check_size(size: int, subject: str) -> None:
-    if size > limits.RESOURCE_BYTES:
-        raise OverBudget(f"{subject} over {limits.RESOURCE_BYTES // limits.MEBIBYTE} MiB")
 
 
 def _decoded(data: Any) -> set[str]:

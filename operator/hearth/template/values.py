@@ -64,6 +64,16 @@ def size_of(value: Any) -> int:
     return len(value) if isinstance(value, str) else len(encode(value))
 
 
+def memory_of(value: Any) -> int:
+    """About what a value takes in memory, where an empty list costs far more than two bytes."""
+    return len(value) if isinstance(value, str) else memory_when_parsed(encode(value))
+
+
+def memory_when_parsed(text: bytes) -> int:
+    """The same for JSON or a comma-separated list, without parsing it."""
+    return len(text) + limits.NODE_BYTES * sum(map(text.count, (b",", b"[", b"{")))
+
+
 def plain(value: Any) -> Any:
     """A deep copy made of ordinary dicts and lists."""
     if isinstance(value, dict):

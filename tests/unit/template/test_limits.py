@@ -7,7 +7,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hearth.template import Inputs, TemplateError, cel, compile_template, limits, sandbox
+from hearth.template import (
+    BUILTIN_TYPES,
+    Inputs,
+    TemplateError,
+    cel,
+    compile_template,
+    library,
+    limits,
+    sandbox,
+)
+from hearth.template.reading import load_mapping
+from hearth.template.schemas import check_properties
 from tests.unit.template.evaluator import hot, problems, run, value
 
 CATASTROPHIC = ("(a+)+b", "a" * 64)
@@ -191,3 +202,88 @@ def test_cel_is_checked_when_compiling(expression):
 def test_constant_cel_needs_no_worker(monkeypatch):
     monkeypatch.setattr(sandbox, "run", None)
     assert (cel.holds("true", {}), cel.holds(" false\n", {})) == (True, False)
+
+
+def test_small_values_count_for_the_memory_that_they_take():
+    loops = {"a": ["x"] * 100, "b": ["x"] * 100}
+    empties = {"repeat": {"for_each": loops, "template": [{}] * 130}}
+    assert "too many values" in refusal(value(empties))
+    parts = {"str_split": [",", {"get_file": "f"}]}
+    assert "too much data" in refusal(value([parts] * 4), files={"f": "ab," * 300_000})
+
+
+@pytest.mark.parametrize("kind", ["json", "comma_delimited_list"])
+def test_parameters_share_a_memory_budget(kind, monkeypatch):
+    monkeypatch.setattr(limits, "PARSED_BYTES", 50_000)
+    template = hot(parameters={name: {"type": kind} for name in "ab"})
+    (problem,) = problems(template, sourced=dict.fromkeys("ab", json.dumps([0] * 1000)))
+    assert str(problem) == "parameters.b: the parameters hold too many values in all"
+
+
+def test_settings_share_a_memory_budget(monkeypatch):
+    monkeypatch.setattr(limits, "PARSED_BYTES", 50_000)
+    resources = dict.fromkeys("ab", value(1, ignore_fields=["spec"] * 1000))
+    assert problems(hot(resources=resources))[-1].path == "resources.b.ignore_fields"
+
+
+def test_outputs_that_no_status_could_hold_are_refused_before_any_change():
+    outputs = {name: {"value": "x" * 300 * 1024} for name in "ab"}
+    assert "over 512 KiB" in problems(hot(outputs=outputs))[-1].message
+
+
+def test_a_long_name_pattern_is_refused():
+    registry = {"resources": {"r": {"[" * 256: {"hooks": "verify"}}}}
+    assert "at most 255" in refusal(value(1), environment={"resource_registry": registry})
+
+
+@pytest.mark.parametrize(
+    "properties",
+    [{f"key{n}": 1 for n in range(1000)}, {"actions": [f"word{n}" for n in range(1000)]}],
+    ids=["keys", "items"],
+)
+def test_no_time_goes_into_mistakes_that_will_not_be_listed(properties):
+    faults = []
+    check_properties(BUILTIN_TYPES["OS::Heat::Delay"].properties, properties, faults)
+    assert len(faults) == limits.REPORTED_PROBLEMS
+
+
+JOINED = {"list_join": ["-", ["a", {"get_resource": "other"}]]}
+
+
+@pytest.mark.parametrize(
+    ("content", "heavy"),
+    [
+        ([JOINED, {"get_param": "medium"}], False),
+        ({"get_attr": ["other", "value"]}, False),
+        ([0] * 20_000, True),
+        ([{"get_param": "medium"}] * 2, True),
+        ([{"get_file": "medium"}] * 2, True),
+        ({"get_param": {"get_param": "name"}}, True),
+        ([{"get_attr": ["other", "value"]}] * 3, True),
+        ({"str_split": ["-", JOINED]}, True),
+    ],
+)
+def test_what_can_take_long_to_resolve_is_marked_to_run_in_a_thread(content, heavy):
+    medium = {"medium": "x" * 20_000}
+    template = hot(
+        parameters={name: {"type": "string"} for name in ("medium", "name")},
+        resources={"other": value(1), "r": value(content)},
+        outputs={"o": {"value": content}},
+    )
+    compiled = compile_template(Inputs(template, medium | {"name": "medium"}, files=medium))
+    assert (compiled.nodes["r"].heavy, compiled.outputs_heavy) == (heavy, heavy)
+
+
+def test_large_members_of_a_group_are_marked_too():
+    world = run(hot(resources={"r": group(1, value([0] * 20_000))}))
+    assert world.children["r"].template.nodes["0"].heavy
+
+
+def test_members_share_one_parsed_copy_of_their_template(monkeypatch):
+    loads = []
+    monkeypatch.setattr(
+        library, "load_mapping", lambda *given: loads.append(given) or load_mapping(*given)
+    )
+    files = {"member.yaml": json.dumps(hot(description="x" * 100_000))}
+    world = run(hot(resources={"r": group(3, {"type": "member.yaml"})}), files=files)
+    assert (len(world.children["r"].children), len(loads)) == (3, 1)

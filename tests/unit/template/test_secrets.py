@@ -200,3 +200,14 @@ def test_no_error_shows_a_sensitive_value(source, misuse):
         with_secret({"held": value(SECRET), "bad": misuse(source)}, files={"c.yaml": CHILD})
     assert "m4rker" not in repr(caught.value)
     assert caught.value.__cause__ is None
+
+
+@pytest.mark.parametrize(("hidden", "sensitive"), [("key", True), ("unused", False)])
+def test_the_digest_of_a_hidden_file_that_a_child_reads_is_sensitive(hidden, sensitive):
+    child = json.dumps(hot(resources={"v": value({"get_file": "key"})}))
+    world = run(
+        hot(resources={"n": {"type": "c.yaml"}}),
+        files={"c.yaml": child, "key": MARKER, "unused": ""},
+        hidden_files=frozenset({hidden}),
+    )
+    assert world.resolved["n"].sensitive is sensitive
