@@ -17,8 +17,11 @@ _SERVER_METADATA = (
 )
 _BOOKKEEPING = (
     *(names.STACK_LABEL, names.NAMESPACE_LABEL, names.OWNER, names.ADOPTED),
-    "kubectl.kubernetes.io/last-applied-configuration",
     "deployment.kubernetes.io/revision",
+    # Copies of the whole manifest, a Secret's data included.
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "kapp.k14s.io/original",
+    "objectset.rio.cattle.io/applied",
 )
 _KIND = re.compile("[A-Z][-A-Za-z0-9]*")
 _INSTALL_HOOKS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade", "crd-install"}
@@ -110,7 +113,8 @@ def _mistakes(document: Json, file: str) -> Iterator[Problem]:
     def problem(path: tuple[str, ...], message: str, hint: str | None = None) -> Problem:
         return Problem(".".join(path), message, file, line_of(document, *path), hint)
 
-    if document.get("kind") == "Kustomization" and "metadata" not in document:
+    bare = document.get("kind") == "Kustomization" and "metadata" not in document
+    if bare or str(document.get("apiVersion")).startswith("kustomize.config.k8s.io/"):
         yield problem((), "this is a kustomization", "pipe in `kustomize build` instead")
         return
     if "apiVersion" not in document and "kind" not in document:

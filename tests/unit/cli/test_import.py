@@ -68,6 +68,13 @@ def test_keys_that_look_like_functions_stay_data():
     assert template.resolve("secret-login", NoFacts()).properties == login
 
 
+def test_another_tools_copy_of_a_secret_stays_out_of_the_stack():
+    login = manifest("v1", "Secret", "login", stringData={"password": "m4rker"})
+    login["metadata"]["annotations"] = {"kapp.k14s.io/original": json.dumps(login)}
+    result = run([login])
+    assert (result.exit_code, "m4rker" in result.stdout) == (0, False)
+
+
 def test_helm_hooks_are_ordered_or_left_out():
     def hook(name):
         return job(name=name, metadata={"annotations": {"helm.sh/hook": name}})["properties"]
@@ -96,13 +103,14 @@ def test_folders_are_read_to_any_depth(tmp_path):
     ("documents", "message"),
     [
         ([], "there is no manifest to import"),
+        ([manifest("kustomize.config.k8s.io/v1beta1", "Kustomization", "a")], "kustomize build"),
         ([manifest("v1", "secret", "a")], "<stdin>:7: kind: must be ASCII letters"),
         ([{"apiVersion": "v1", "kind": "Pod"}], "<stdin>:5: metadata.name: is missing"),
         ([manifest("v1", "Pod", "a"), manifest("v1", "Pod", "a", spec={})], "is also in <stdin>:5"),
         ([manifest("v1", "Secret", "a", data={"key": "plain!"})], "has no base64 in data.key"),
         ([manifest("v1", "ConfigMap", "a", data={"a": "x" * 2**20})], "may take 1 MiB"),
     ],
-    ids=["empty", "kind", "nameless", "twice", "base64", "large"],
+    ids=["empty", "kustomization", "kind", "nameless", "twice", "base64", "large"],
 )
 def test_what_cannot_be_imported_is_named(documents, message):
     result = run(documents)
