@@ -5,6 +5,11 @@ from collections.abc import Iterator
 
 from hearth.diagram.model import Tone, Vertex
 
+# Mermaid acts on three of its keywords even between quotes.
+_MERMAID_SYNTAX = re.compile(r"[^\w .:/-]|s(?=tyle)|c(?=lassDef)|d(?=irection )")
+# A subgraph has room for one line of title; a second one is hidden behind its members.
+_UNBROKEN_JOINT = "#160;·#160;"
+
 
 def visible(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
@@ -12,7 +17,7 @@ def visible(text: str) -> str:
 
 def _mermaid_label(vertex: Vertex, joint: str) -> str:
     def escaped(text: str) -> str:
-        return re.sub(r"[^\w .:/-]", lambda found: f"#{ord(found[0])};", visible(text))
+        return _MERMAID_SYNTAX.sub(lambda found: f"#{ord(found[0])};", visible(text))
 
     return '"' + joint.join(map(escaped, vertex.captions)) + '"'
 
@@ -22,7 +27,8 @@ def mermaid(root: Vertex) -> str:
         for at, each in enumerate(stack.members):
             name, tone = f"{prefix}_{at}", each.tone.name.lower()
             if each.members:
-                yield f"{indent}subgraph {name}[{_mermaid_label(each, ' · ')}]"
+                yield f"{indent}subgraph {name}[{_mermaid_label(each, _UNBROKEN_JOINT)}]"
+                yield f"{indent}  direction LR"
                 yield from members(each, name, indent + "  ")
                 yield f"{indent}end"
                 yield f"{indent}style {name} fill:none,stroke:{each.tone.value.stroke}"
