@@ -27,6 +27,18 @@ _JSON_TYPES: Mapping[str, tuple[type, str]] = {
     "string": (str, "a string"),
     "boolean": (bool, "true or false"),
 }
+_TEXTS = {"type": "object", "additionalProperties": {"type": "string"}}
+_METADATA = {
+    "namespace": {
+        "type": "string",
+        "pattern": "^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$",
+        "description": "Up to 63 lower-case letters, digits and dashes.",
+    },
+    "labels": _TEXTS,
+    "annotations": _TEXTS,
+}
+# With a mistake in one of these, the template cannot be compiled.
+_INPUTS = ("spec.template", "spec.files", "spec.parametersFrom")
 
 
 @dataclass(frozen=True)
@@ -53,10 +65,10 @@ def placed(loaded: Loaded, error: TemplateError) -> list[Problem]:
 def check(loaded: Loaded, *, strict: bool = False) -> Checked:
     """Raises `InvalidFile`. Unless `strict`, a type that the cluster may have is only a warning."""
     errors = list(_manifest_problems(loaded))
-    if any(each.path.startswith(("spec.parametersFrom", "spec.filesFrom")) for each in errors):
+    if any(each.path.startswith(_INPUTS) for each in errors):
         raise InvalidFile(errors)
     sources, schemas = Sources.among(loaded.spec, loaded.companions), _declared_types(loaded)
-    name, namespace = loaded.name or "stack", loaded.namespace or "default"
+    name, namespace = str(loaded.name or "stack"), str(loaded.namespace or "default")
     try:
         inputs = sources.inputs(name, namespace, loaded.template_label)
     except TemplateError as error:
@@ -117,6 +129,10 @@ def _manifest_problems(loaded: Loaded) -> Iterator[Problem]:
     if document:
         known = ("apiVersion", "kind", "metadata", "spec", "status")
         found += [((k,), "unknown field", suggest(k, known)) for k in document if k not in known]
+        for key, rules in _METADATA.items():
+            found += _misfits(loaded.manifest["metadata"].get(key), rules, {}, ("metadata", key))
+        if not isinstance(loaded.spec.get("template"), dict | str | None):
+            found.append((("spec", "template"), "must be a mapping or a string", None))
         schema = StackSpec.model_json_schema()
         found += _misfits(loaded.spec, schema, schema["$defs"], ("spec",))
     for path, message, hint in found:
@@ -140,6 +156,10 @@ def _misfits(
     elif isinstance(value, list) and "items" in schema:
         for index, item in enumerate(value):
             yield from _misfits(item or {}, schema["items"], shared, (*path, index))
+    elif isinstance(value, dict) and schema.get("additionalProperties") == {"type": "string"}:
+        for key, item in value.items():
+            if not isinstance(item, str):
+                yield (*path, key), "must be a string", None if item is None else "quote it"
     elif isinstance(value, dict) and (fields := schema.get("properties")):
         if not schema.get("minProperties", 0) <= len(value) <= schema.get("maxProperties", 99):
             yield path, f"takes exactly one of {', '.join(fields)}", None

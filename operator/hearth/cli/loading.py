@@ -6,20 +6,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from hearth.api import names
 from hearth.template import Problem, TemplateError, decode, line_of, load_documents, plain
 from hearth.template.environment import read_environment
-from hearth.template.problems import Report
+from hearth.template.problems import Report, format_path
 from hearth.template.reading import locator
 
 STANDARD_INPUT = "-"
 NAME_RULE = "a Stack needs a name of up to 63 lower-case letters, digits and dashes"
 _TEMPLATE_SUFFIXES = (".yaml", ".yml", ".template", ".json")
 _TEMPLATE_SECTIONS = {"heat_template_version", "resources"}
+_LITERAL_BLOCK = re.compile(r"\s\|[-+0-9]*\s*(#.*)?$")
 
 
 class InvalidFile(click.ClickException):
@@ -33,6 +34,16 @@ class InvalidFile(click.ClickException):
         click.echo(self.message, file=file, err=True)
 
 
+class Origin(NamedTuple):
+    """Where the user wrote something."""
+
+    file: str
+    line: int = 0
+    """The line of its key; 0 for a whole file."""
+    verbatim: bool = True
+    """Whether it is a text whose lines follow that one in the file, one for one."""
+
+
 @dataclass(frozen=True)
 class Loaded:
     manifest: dict[str, Any]
@@ -44,8 +55,10 @@ class Loaded:
     """The manifest's spec, whose parts still know their lines."""
     document: Mapping[str, Any] | None = field(repr=False)
     """The Stack as it was written; None for a bare template."""
-    origins: Mapping[str, tuple[str, int]] = field(repr=False)
-    """For each text that the compiler reads, its file and the lines that come before it there."""
+    origins: Mapping[str, Origin] = field(repr=False)
+    """Of each text that the compiler reads."""
+    settings: Mapping[str, Origin] = field(repr=False)
+    """Of the environment's entries, by path, since merging loses their lines."""
 
     @property
     def name(self) -> str | None:
@@ -62,12 +75,21 @@ class Loaded:
         """What to call a template that is given as text, so that `place` can find it."""
         return f"{self.file}#template"
 
+    @property
+    def gathered(self) -> list[str]:
+        """The files that the Stack's own spec lacks, and that were found on disk."""
+        return [name for name in self.spec.get("files") or () if not self.origins[name].line]
+
     def place(self, problem: Problem) -> Problem:
         """The problem, with the file and line that the user would open."""
+        if setting := self.settings.get(problem.path):
+            return replace(problem, file=setting.file, line=setting.line)
         if problem.file not in self.origins:
             return problem if problem.file else replace(problem, file=self.file)
-        file, before = self.origins[problem.file or ""]
-        return replace(problem, file=file, line=problem.line and problem.line + before)
+        file, line, verbatim = self.origins[problem.file or ""]
+        if problem.line and verbatim:
+            line += problem.line
+        return replace(problem, file=file, line=line or None)
 
 
 @contextmanager
@@ -131,8 +153,10 @@ def load(
             for content in list(gatherer.files.values()):
                 gatherer.from_template(content, directory)
             gatherer.from_environment(environment, directory)
+        settings = dict(_settings_in(environment, file))
         for each in environments:
             added = _read_environment(each)
+            settings.update(_settings_in(added, label(each)))
             gatherer.from_environment(added, Path(each).parent)
             environment = _merge(environment, added, ())
         given = _merge(_section(stack, file, "spec", "parameters"), values, ("parameters",))
@@ -144,11 +168,19 @@ def load(
         "metadata": plain(metadata) | {"name": name or metadata.get("name")},
         "spec": plain(spec),
     }
-    origins = {key: (file, line_of(stack, "spec", "files", key) or 0) for key in gatherer.files}
-    origins |= {key: (str(found), 0) for key, found in gatherer.paths.items()}
-    origins[f"{file}#template"] = (file, line_of(stack, "spec", "template") or 0)
+    lines = text.split("\n")
+
+    def inline(*path: str) -> Origin:
+        line = line_of(stack, "spec", *path) or 0
+        return Origin(
+            file, line, not line or any(map(_LITERAL_BLOCK.search, lines[line - 1 : line]))
+        )
+
+    origins = {key: inline("files", key) for key in gatherer.files}
+    origins |= {key: Origin(str(found)) for key, found in gatherer.paths.items()}
+    origins[f"{file}#template"] = inline("template")
     companions = [plain(each) for each in documents if each is not written] if written else []
-    return Loaded(manifest, companions, file, spec, written, origins)
+    return Loaded(manifest, companions, file, spec, written, origins, settings)
 
 
 def _split_parameter(text: str) -> tuple[str, str]:
@@ -186,7 +218,14 @@ def _choose_stack(
         return stacks[0]
     if not documents:
         raise TemplateError([Problem("", "the file is empty", file)])
-    if "kind" in documents[0] and not documents[0].keys() & _TEMPLATE_SECTIONS:
+    for each in documents:
+        if each.get("apiVersion") == names.API_VERSION and each.get("kind") != "ResourceType":
+            raise TemplateError([Problem("kind", "must be Stack", file, line_of(each, "kind"))])
+    keys = documents[0].keys()
+    if keys & {"resource_registry", "parameter_defaults"} and not keys & _TEMPLATE_SECTIONS:
+        hint = "name the template, and give this file with -e"
+        raise TemplateError([Problem("", "is an environment", file, None, hint)])
+    if "kind" in keys and not keys & _TEMPLATE_SECTIONS:
         hint = "`hearth import` makes a Stack of plain manifests"
         raise TemplateError([Problem("", "holds no Stack and no template", file, None, hint)])
     if len(documents) > 1:
@@ -205,6 +244,16 @@ def _read_environment(path: str | Path) -> Mapping[str, Any]:
     report.mapping(("parameters",), documents[0].get("parameters"))
     report.finish()
     return documents[0]
+
+
+def _settings_in(environment: Mapping[str, Any], file: str) -> Iterator[tuple[str, Origin]]:
+    for section, entries in environment.items():
+        keys = entries if isinstance(entries, dict) else {}
+        for path in ((section,), *((section, key) for key in keys if keys[key] is not None)):
+            yield (
+                format_path(("environment", *path)),
+                Origin(file, line_of(environment, *path) or 0),
+            )
 
 
 def _merge(earlier: Any, later: Any, path: tuple[str, ...]) -> Any:

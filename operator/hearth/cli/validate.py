@@ -27,16 +27,20 @@ def command(
     Exits with 1 if there are errors. A parameter that has no value is not one.
     """
     from hearth.cli import checking, loading
-    from hearth.template import Problem
+    from hearth.template import Problem, line_of
 
     errors: list[Problem] = []
     warnings: list[Problem] = []
     size = None
     try:
-        checked = checking.check(
-            loading.load(file, environments, parameters, name), strict=not remote_types
-        )
+        loaded = loading.load(file, environments, parameters, name)
+        checked = checking.check(loaded, strict=not remote_types)
         size, warnings = checked.template.size if checked.template else None, checked.warnings
+        if loaded.document and loaded.gathered and not environments:
+            message = f"lacks {', '.join(loaded.gathered)}"
+            hint = "`hearth apply` adds local files, but `kubectl apply` does not"
+            where = line_of(loaded.document, "spec", "files")
+            warnings.append(Problem("spec.files", message, loaded.file, where, hint))
     except loading.InvalidFile as invalid:
         errors = invalid.problems
     if output:

@@ -87,6 +87,14 @@ def test_other_spellings_are_valid(content):
         (STACK + "  timeout: 5m\n", "spec.template: is missing"),
         (STACK + "  filesFrom: [files]\n", "app.yaml:5: spec.filesFrom[0]: must be a mapping"),
         (TEMPLATE + "  dns: {type: Acme::Record}\n", "app.yaml:12: resources.dns.type"),
+        (STACK.replace("Stack", "stack"), "app.yaml:2: kind: must be Stack"),
+        ("resource_registry: {}\n", "app.yaml: is an environment"),
+        (STACK + "  template: 5\n", "app.yaml:5: spec.template: must be a mapping or a string"),
+        (STACK + "  files:\n    a: 1\n", "app.yaml:6: spec.files.a: must be a string"),
+        (STACK.replace("app", "app, labels: {a: 1}"), "app.yaml:3: metadata.labels.a: must be"),
+        (STACK.replace("app", "app, namespace: A B"), "app.yaml:3: metadata.namespace: is not"),
+        (STACK + '  template: "#\\n#\\na: 1"\n', "app.yaml:5: a: unknown section"),
+        (STACK + '  "\\e[2J": 1\n', r"spec.\x1b[2J: unknown field"),
     ],
 )
 def test_a_bad_file_gets_a_message_with_its_place(content, message):
@@ -110,6 +118,23 @@ def test_every_error_is_reported_at_the_line_that_the_user_sees():
         ("app.yaml:10", 'did you mean "part"?'),
         ("lib/part.yaml:8", 'did you mean "city"?'),
     ]
+
+
+def test_a_mistake_in_one_of_several_environments_is_placed_in_that_one():
+    save("one.yaml", "parameters:\n  city: Bern\n  size: many\n")
+    save("two.yaml", "parameters:\n  cty: Chur\n")
+    result = hearth("validate", save("app.yaml", TEMPLATE), "-e", "one.yaml", "-e", "two.yaml")
+    places = [line.split(": ")[0] for line in result.stderr.splitlines()]
+    assert places == ["one.yaml:3", "two.yaml:2"]
+
+
+@pytest.mark.parametrize(("files", "warned"), [("{}", True), ("{run.sh: inline}", False)])
+def test_a_local_file_that_kubectl_would_not_send_gets_a_warning(files, warned):
+    save("run.sh", "true")
+    template = "{heat_template_version: rocky, outputs: {a: {value: {get_file: run.sh}}}}"
+    save("app.yaml", f"{STACK}  files: {files}\n  template: {template}\n")
+    result = hearth("validate", "app.yaml")
+    assert (result.exit_code, "spec.files: lacks run.sh" in result.stderr) == (0, warned)
 
 
 def test_a_type_that_a_cluster_may_have_can_be_let_pass():
@@ -157,6 +182,13 @@ def test_names_stay_text_in_every_diagram():
     assert r'n_0 [label="\"]; <script>&amp;\nOS::Heat::None"' in drawn["dot"]
     assert "n_0 -> n_1;" in drawn["dot"]
     assert '["#34;#93;#59; #60;script#62;#38;<br/>' in hearth("graph", "-f", "app.json").stdout
+
+
+@pytest.mark.parametrize("keyword", ["direction", "style", "classDef"])
+def test_a_name_never_reads_as_a_mermaid_statement(keyword):
+    resources = {f"{keyword} TB": {"type": "OS::Heat::None"}}
+    save("app.json", json.dumps({"heat_template_version": "rocky", "resources": resources}))
+    assert f'["#{ord(keyword[0])};{keyword[1:]} TB<br/>' in hearth("graph", "-f", "app.json").stdout
 
 
 def test_types_are_described_without_a_cluster():
