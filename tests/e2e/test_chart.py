@@ -123,14 +123,20 @@ def test_a_confined_release_comes_and_goes_without_touching_workloads(own_plane,
     assert cluster.get("CustomResourceDefinition", definition)["spec"]["names"]["shortNames"] == [
         "sr"
     ]
-    cluster.operator.start(*arguments)
+    # It has no rights there, as after the deletion of a namespace that it served.
+    cluster.operator.start(*arguments, "--namespace", elsewhere)
+    assert f"the namespace {elsewhere} is not served" in cluster.operator.log
     stack.update({"it": config_map({"v": "2"}, name="it")}).wait_state("UPDATE_COMPLETE")
     cluster.annotate("Stack", "app", {"hearth.dev/abandon": "true"})
     stack.delete()
     after = cluster.get("ConfigMap", "it")
     assert (after["metadata"]["uid"], after["data"]) == (before["metadata"]["uid"], {"v": "2"})
 
-    cluster.operator.stop()
+    binding = f"--clusterrole={chart.ACCOUNT}", f"--user={chart.USER}"
+    cluster.kubectl("create", "rolebinding", "back", "-n", elsewhere, *binding)
+    cluster.eventually(lambda: not cluster.operator.running)
+    assert f"{elsewhere} can be served now" in cluster.operator.log
+
     cluster.kubectl("delete", "crd", "resourcetypes.hearth.dev")
     result = cluster.hearth("operator", *arguments, check=False)
     assert result.returncode == 1

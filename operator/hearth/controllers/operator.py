@@ -35,6 +35,7 @@ _GRACE = 1.0
 """Seconds for the reconciles under way, and again for Events. A standby is waiting."""
 _SILENCES = 3
 """A silent watch is opened again; the process is unwell once that has failed this often."""
+_RIGHTS_POLL = 5.0
 
 
 class CannotStart(Exception):
@@ -139,6 +140,7 @@ class _Process:
             await self._win_lease()
             self._spawn("keep the Lease", self._lease.keep(self._lost))
             fence.install(self._lease.require)
+            await _persist(self._try_listing)  # It may have stood by for months.
         self._leading, self._unready = True, "listing what exists"
         self._spawn("watch", self._feed.run(self._take_signals))
         # Listing once the watches are open leaves no gap in which a deletion could be missed.
@@ -149,10 +151,29 @@ class _Process:
 
     async def _try_listing(self) -> None:
         """A replica that could not work must neither take the Lease nor pass for a standby."""
-        engine = self._engine
-        paths = [store.resource.path(each) for store in engine.stores for each in engine.namespaces]
-        for path in (*paths, RESOURCE_TYPES.path()):
-            await self._api.send("GET", path, query={"limit": "1"})
+        await self._api.send("GET", RESOURCE_TYPES.path(), query={"limit": "1"})
+        for namespace in list(self._engine.namespaces):
+            try:
+                await self._try_namespace(namespace)
+            except Forbidden as error:
+                # A tenant who deletes a namespace, or the rights in it, must not stop the others.
+                if self._engine.namespaces == [namespace]:
+                    raise
+                log.error("the namespace %s is not served: %s", namespace, error)
+                self._engine.namespaces.remove(namespace)
+                self._spawn(f"await rights in {namespace}", self._await_rights(namespace))
+
+    async def _try_namespace(self, namespace: str) -> None:
+        for store in self._engine.stores:
+            await self._api.send("GET", store.resource.path(namespace), query={"limit": "1"})
+
+    async def _await_rights(self, namespace: str) -> None:
+        """kopf cannot add a watch, so serving one more namespace takes a new process."""
+        while True:
+            await asyncio.sleep(_RIGHTS_POLL)
+            with contextlib.suppress(PassingFault, ApiError):
+                await self._try_namespace(namespace)
+                raise CannotStart(f"the namespace {namespace} can be served now; start again")
 
     async def _win_lease(self) -> None:
         title = f"the Lease {self._lease.namespace}/{self._lease.name}"
