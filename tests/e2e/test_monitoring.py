@@ -5,15 +5,15 @@ import re
 
 import yaml
 
-from tests.support import chart
+from tests.support import chart, pod
 from tests.support.manifests import config_map
 from tests.support.operators import LISTEN
 from tests.support.updates import rehearsal
 
 
-def test_metrics_and_json_logs_tell_what_happened(cluster, operators):
-    operator = cluster.operator
-    operator.start(*LISTEN, "--log-format", "json")
+def test_in_a_pod_metrics_and_json_logs_tell_what_happened(cluster, operators, tmp_path):
+    operator, flags = cluster.operator, ("--leader-elect", "--log-format", "json")
+    operator.start(*LISTEN, *flags, environment=pod.environment(operator, tmp_path))
     good = cluster.stack("good", {"it": config_map()}).wait_state("CREATE_COMPLETE")
     bad = cluster.stack("bad", {"it": rehearsal(fail=True)})
     held = cluster.stack("held", {"it": config_map(hooks=["pre-create"])})

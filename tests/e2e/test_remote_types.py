@@ -215,6 +215,20 @@ def test_resources_wait_for_a_deleted_type_and_can_be_abandoned(cluster):
     cluster.wait_gone("Stack", "app")
 
 
+def test_a_stack_waits_a_moment_for_its_type_to_be_applied(cluster):
+    never = cluster.stack("never", {"thing": {"type": "Test::Never"}})
+    manifest = providers.type_manifest()
+    name = manifest["spec"]["typeName"]
+    stack = cluster.stack("app", {"thing": {"type": name}})
+    stack.wait(lambda found: name in found["status"]["waitingOn"][0]["reason"])
+    cluster.apply(manifest)
+    answer(stack, standing_request(stack, "CREATE"), physicalId="one")
+    assert stack.wait_state("CREATE_COMPLETE")["traversal"]["number"] == 1
+
+    never.wait_state("CREATE_FAILED")
+    assert stalled(never)[0] == "InvalidTemplate"
+
+
 def test_of_two_types_with_one_name_the_older_counts(cluster):
     thing = RemoteType(cluster)
     rival = providers.type_manifest(typeName=thing.name, properties={})
