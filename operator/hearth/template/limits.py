@@ -16,6 +16,8 @@ DATA_DEPTH = 100
 # One template's parameters may take as much again, and so may its resources' settings.
 PARSED_BYTES = 48 * MEBIBYTE
 NODE_BYTES = 32
+# In place of NODE_BYTES, for a parsed list or mapping, which also has a table of its lines.
+COLLECTION_BYTES = 96
 NAME_CHARACTERS = 255
 # Each is tried against every resource.
 REGISTRY_WILDCARDS = 256

@@ -197,7 +197,7 @@ class _Builder:
         self._check_depth(1)
         value.file, value.line, value.lines = self.file, self.line, {}
         self._open.append(_Open(value, anchor, self._weight))
-        self._weight += limits.NODE_BYTES
+        self._weight += limits.COLLECTION_BYTES
 
     def end(self) -> None:
         done = self._open.pop()

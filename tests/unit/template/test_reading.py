@@ -4,7 +4,7 @@ import json
 import pytest
 import yaml
 
-from hearth.template import TemplateError, line_of, load_documents, parse_duration
+from hearth.template import TemplateError, limits, line_of, load_documents, parse_duration
 
 TEXT = "version: 2021-04-16\nname: café\nitems:\n- 1\n- true\n"
 DATA = {"version": "2021-04-16", "name": "café", "items": [1, True]}
@@ -91,6 +91,12 @@ def test_alias_bomb_is_refused():
     levels = [f"l{n}: &l{n} [{', '.join([f'*l{n - 1}'] * 9)}]" for n in range(1, 30)]
     (problem,) = refusal("\n".join(["l0: &l0 x", *levels]))
     assert "aliases expand" in problem.message
+
+
+def test_a_collection_counts_for_more_than_a_scalar(monkeypatch):
+    monkeypatch.setattr(limits, "PARSED_BYTES", 50_000)
+    assert load_documents(json.dumps([0] * 1000)) == [[0] * 1000]
+    assert "too many values" in refusal(json.dumps([{}] * 1000))[0].message
 
 
 def test_aliases_cannot_build_deep_nesting():
