@@ -7,11 +7,11 @@ from hearth.api.resource import StackResource
 from hearth.api.stack import Stack
 from hearth.api.states import Progress
 from hearth.diagram.model import Tone, Vertex
-from hearth.preview.nesting import compile_members
 from hearth.template import Inputs, Template, TypeSchema, settle_group
 from hearth.template.builtin import OBJECT
 from hearth.template.expressions import NoFacts
 from hearth.template.limits import NESTING_DEPTH
+from hearth.template.partial import compile_members
 
 _TONES = {
     Progress.FAILED: Tone.FAILED,
