@@ -124,6 +124,19 @@ def test_plan_and_apply_agree_about_a_stack_that_others_have_written(cluster):
     assert applied["metadata"]["generation"] == 3, "no mixture of the two was ever stored"
 
 
+def test_being_suspended_is_not_taken_for_a_change(cluster):
+    def manifest(image):
+        member = deployment(image=image, ready_when="true")
+        group = {"type": "OS::Heat::ResourceGroup", "properties": {"resource_def": member}}
+        return manifests.stack("app", {"web": deployment(ready_when="true"), "workers": group})
+
+    cluster.existing_stack("app").apply(manifest("app:1")).wait_state("CREATE_COMPLETE")
+    hearth(cluster, "suspend", "app", "--wait")
+
+    assert "Stack is suspended" in plan(cluster, manifest("app:1"), code=0).stdout
+    assert actions(planned(cluster, manifest("app:2"))) == {"app.workers.0": "update"}
+
+
 def test_hooks_unknown_values_and_refusals_are_foretold(cluster):
     def resources(image, app):
         return {

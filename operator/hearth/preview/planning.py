@@ -156,7 +156,7 @@ def _remarks(live: Stack, root: Stack, *, same: bool) -> list[str]:
         "A traversal is running: the plan starts from where it is now.": live.status.running,
         "The Stack is suspended: changes wait until it is resumed.": root.spec.suspend,
         "The Stack has this spec already, so an apply starts nothing; a retry does the above.": (
-            same and not live.status.running
+            same and not (live.status.running or root.spec.suspend)
         ),
     }
     return [remark for remark, applies in remarks.items() if applies]

@@ -130,6 +130,10 @@ class Rehearsal:
         instance = ask.instance
         if instance.traits.composite and ask.do in (Do.CREATE, Do.UPDATE, Do.DELETE):
             return await self._descend(ask)
+        stored = self._resource.status.current
+        if ask.do is Do.OBSERVE and stored and stored.suspended:
+            # The resume was only rehearsed, so what the suspend did must not pass for drift.
+            instance = instance.model_copy(update={"suspended": True})
         call = await self.call(instance, target=ask.do in (Do.CREATE, Do.UPDATE, Do.PREVIEW))
         kind = self._kinds(call.definition.type)
         # Only objects act through the API server, where a dry run makes their writes harmless.

@@ -115,6 +115,8 @@ class Traversal:
         if not node.nested:
             rehearsal.compare(earlier, resolved.properties, exact=not is_open)
         _absorb(change, rehearsal.change)
+        if node.nested and change.effect is Effect.UPDATE and self._only_suspended(staged):
+            change.effect = Effect.NONE
         self._after[change.resource] = rehearsal.result
         if is_open and not node.nested:
             _allow_for_unknowns(change, exists=current is not None)
@@ -132,6 +134,17 @@ class Traversal:
         if resolved.sensitive or _is_sensitive(current) or _is_secret(resolved.properties):
             secrets = resolved.secrets.union(stored.secrets if stored else ())
             _conceal(change, Mask.of(secrets, resolved.properties, earlier or {}))
+
+    def _only_suspended(self, nested: StackResource) -> bool:
+        """A suspended nested stack is always gone through, even if that changes nothing."""
+        current = nested.status.current
+        if not (current and current.suspended):
+            return False
+        below = self.host.resources.below(nested.namespace, nested.name)
+        members = filter(None, (self.plan.resources.get(each.name) for each in below))
+        return current.latest.digest == nested.spec.definition.digest and all(
+            each.effect is Effect.NONE for each in members
+        )
 
     def _without_salt(self, level: _Level, node: Node, current: Instance, change: Change) -> None:
         change.effect = Effect.UNKNOWN
