@@ -86,12 +86,13 @@ def test_a_mistake_is_reported_before_anything_is_sent(cluster, tmp_path):
     assert cluster.get("Stack", "app") is None
 
 
-@pytest.mark.parametrize("command", ["plan", "apply"])
+@pytest.mark.parametrize("command", ["plan", "apply", "apply --no-validate"])
 def test_malformed_metadata_gets_a_sentence(cluster, command):
     def refusal(*words, code=1, **metadata):
         manifest = manifests.stack("app", {})
         manifest["metadata"] |= metadata
-        return hearth(cluster, command, "-", *words, input=json.dumps(manifest), code=code).stderr
+        words = *command.split(), "-", *words
+        return hearth(cluster, *words, input=json.dumps(manifest), code=code).stderr
 
     assert "labels" in refusal(labels={"version": 1})
     assert "metadata.labels" in refusal(labels="web")

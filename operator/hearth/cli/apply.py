@@ -39,9 +39,9 @@ def command(
     if not all("=" in each for each in labels):
         raise click.BadParameter("write each as KEY=VALUE", param_hint="--label")
     loaded = loading.load(file, environments, parameters, name)
-    connection = target.aim(connection, loaded)
     if not no_validate:
         checking.check(loaded)
+    connection = target.aim(connection, loaded)
     if labels:
         metadata = loaded.manifest["metadata"]
         added = dict(each.split("=", 1) for each in labels)

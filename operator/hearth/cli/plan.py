@@ -43,8 +43,8 @@ def command(
     from hearth.template import TemplateError
 
     loaded = loading.load(file, environments, parameters, name)
-    connection = target.aim(connection, loaded)
     sources = checking.sources_of(loaded)
+    connection = target.aim(connection, loaded)
 
     async def work(session: Session) -> Plan:
         manifest = {
