@@ -28,7 +28,7 @@ _JSON_TYPES: Mapping[str, tuple[type, str]] = {
     "boolean": (bool, "true or false"),
 }
 _TEXTS = {"type": "object", "additionalProperties": {"type": "string"}}
-_METADATA = {
+_METADATA: Mapping[str, Mapping[str, Any]] = {
     "namespace": {
         "type": "string",
         "pattern": "^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$",
