@@ -7,7 +7,7 @@ import time
 
 import yaml
 
-from benchmarks import shapes
+from benchmarks import floor, shapes
 from benchmarks.rig import cpu_seconds, memory_mib, stack
 from hearth.kube.api import STACK_RESOURCES, STACKS
 from hearth.local.services import Service
@@ -101,6 +101,7 @@ async def objects(rig, heat):
             figures[f"{name}: hearth"] = await rig.converge(
                 namespace, {"all": shapes.objects(manifests)}
             )
+    figures["1000 create: floor"] = await floor.replay(rig, namespace)
     return figures
 
 

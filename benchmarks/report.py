@@ -17,6 +17,7 @@ RACES = [
 # The figure's name, what it is, how to show it, and the most that it may be.
 BOUNDS = [
     ("1000 create: kubectl", "1,000 ConfigMaps by `kubectl apply --server-side`", "{:.2f} s", None),
+    ("1000 create: floor", "Hearth's writes for those, from a bare client", "{:.2f} s", None),
     ("diamond unchanged: writes", "Writes for 102 unchanged resources, in all", "{:.0f}", 10),
     ("growth: ratio", "Time for 4,000 ConfigMaps against 400", "{:.1f}x", 12),
     ("fairness: hearth", "A one-resource Stack during the 4,000", "{:.2f} s", 2),
