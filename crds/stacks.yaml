@@ -662,6 +662,27 @@ spec:
                     - message
                     type: object
                     description: Why the last traversal failed.
+                  unfinished:
+                    properties:
+                      cause:
+                        description: The kind of failure; the reason of the Stalled condition.
+                        enum:
+                        - InvalidTemplate
+                        - ResourceFailed
+                        - TimedOut
+                        - Cancelled
+                        - HookRejected
+                        - MarkedUnhealthy
+                        - Forbidden
+                        type: string
+                      message:
+                        description: What failed and why.
+                        type: string
+                    required:
+                    - cause
+                    - message
+                    type: object
+                    description: Why a suspend or a resume is half done.
                 type: object
                 description: The operator's own bookkeeping.
             type: object

@@ -3,9 +3,10 @@
 import json
 from datetime import UTC, datetime
 
-from tests.support.manifests import config_map, kubernetes_object
+from tests.support.manifests import config_map, kubernetes_object, secret
 from tests.support.proxy import Fault, FaultProxy
-from tests.support.updates import created, mark, physical_id, rehearsal, uid
+from tests.support.templates import hot
+from tests.support.updates import created, mark, notes, physical_id, rehearsal, uid, wait_condition
 
 
 def external(name):
@@ -72,13 +73,14 @@ def test_retain_counts_at_any_depth_though_no_update_got_that_far(cluster):
     assert left - {"kube-root-ca.crt"} == {"top", "nested", "member-0"}
 
 
-def test_retain_counts_though_the_operator_only_sees_it_with_the_deletion(cluster, own_operator):
+def test_retain_counts_though_its_update_still_waits_for_a_source(cluster):
     stack = created(cluster, {"a": config_map(name="keep")})
-    own_operator.stop()
-    stack.update({"a": config_map(name="keep", deletion_policy="Retain")})
-    cluster.delete("Stack", "app")
-    own_operator.start()
-    cluster.wait_gone("Stack", "app")
+    stack.update(
+        {"a": config_map(name="keep", deletion_policy="Retain")},
+        parameters={"new": {"type": "string"}},
+        parametersFrom=[{"secretRef": {"name": "missing"}}],
+    )
+    stack.delete()
     assert "labels" not in cluster.get("ConfigMap", "keep")["metadata"]
 
 
@@ -124,3 +126,32 @@ def test_a_foreign_finalizer_on_a_deleted_stack_resource_holds_nothing_up(cluste
     cluster.patch("StackResource", "app.a", {"metadata": {"finalizers": both[:1]}})
     stack.wait_resource("a", lambda found: uid(found) != old and found["status"]["physicalId"])
     assert cluster.get("ConfigMap", "a")["data"] == {"v": "2"}
+
+
+def test_a_nested_stack_refuses_to_be_abandoned_and_a_root_understands_yes(cluster):
+    files = {"inner.yaml": hot({"a": config_map(name="a")})}
+    stack = created(cluster, {"inner": {"type": "inner.yaml"}}, files=files)
+    cluster.annotate("Stack", "app.inner", {"hearth.dev/abandon": "true"})
+    assert "Retain" in notes(cluster, "app.inner", "SignalRefused")[0]
+    cluster.annotate("Stack", "app", {"hearth.dev/abandon": "yes"})
+    stack.delete()
+    assert cluster.get("ConfigMap", "a")
+
+
+def test_a_mark_replaces_nothing_in_a_retained_nested_stack(cluster):
+    files = {"inner.yaml": hot({"a": config_map(name="a")})}
+    inner = {"type": "inner.yaml", "deletion_policy": "Retain"}
+    stack = created(cluster, {"inner": inner}, files=files)
+    before = uid(cluster.get("ConfigMap", "a"))
+    mark(stack, "inner")
+    wait_condition(stack, "Degraded")
+    stack.act("retry").wait_state("UPDATE_COMPLETE")
+    assert uid(cluster.get("ConfigMap", "a")) == before
+
+
+def test_an_ignored_key_of_string_data_keeps_its_rotated_value(cluster):
+    thing = secret({"password": "first"}, name="s", ignore_fields=["stringData.password"])
+    stack = created(cluster, {"s": thing})
+    rotated = cluster.patch("Secret", "s", {"stringData": {"password": "second"}})
+    stack.act("converge").wait_state("UPDATE_COMPLETE")
+    assert cluster.get("Secret", "s")["data"] == rotated["data"]

@@ -145,3 +145,15 @@ def test_retrying_a_stalled_rollout_keeps_the_deployment_that_still_serves(clust
     assert (uid(after), after["status"]["availableReplicas"]) == (uid(before), 1)
     stack.act("rollback").wait_state("ROLLBACK_COMPLETE")
     assert uid(cluster.get("Deployment", "web")) == uid(before)
+
+
+def test_another_strategy_is_a_change_in_place_and_can_be_taken_back(cluster):
+    stack = cluster.stack("app", {"web": deployment(name="web")})
+    stack.wait_state("CREATE_COMPLETE")
+    before = cluster.get("Deployment", "web")
+    stack.update({"web": deployment(name="web", spec={"strategy": {"type": "Recreate"}})})
+    stack.wait_state("UPDATE_COMPLETE")
+    assert cluster.get("Deployment", "web")["spec"]["strategy"] == {"type": "Recreate"}
+    stack.update({"web": deployment(name="web")}).wait_state("UPDATE_COMPLETE")
+    after = cluster.get("Deployment", "web")
+    assert (after["metadata"]["uid"], after["spec"]) == (before["metadata"]["uid"], before["spec"])

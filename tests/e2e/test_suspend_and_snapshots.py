@@ -1,7 +1,16 @@
 """The order of suspend and resume, and snapshots of the definition."""
 
-from tests.support.manifests import config_map
-from tests.support.updates import config_maps, created, notes, physical_id, rehearsal
+from tests.support.manifests import config_map, deployment, job
+from tests.support.updates import (
+    FOR_EVER,
+    config_maps,
+    created,
+    notes,
+    physical_id,
+    rehearsal,
+    stalled,
+    wait_work,
+)
 
 
 def test_dependants_are_suspended_first_and_resumed_last(cluster):
@@ -84,3 +93,48 @@ def test_a_snapshot_needs_a_complete_definition_such_as_one_rolled_back_to(clust
     for name in "one", "two":
         status = stack.act(f"snapshot:{name}").wait_state("SNAPSHOT_COMPLETE")
     assert [(e["name"], e["generation"]) for e in status["snapshots"]] == [("one", 1), ("two", 1)]
+
+
+def replicas(cluster):
+    return sorted(each["spec"]["replicas"] for each in cluster.list("Deployment"))
+
+
+def test_a_workload_is_stopped_again_and_resumed_under_a_new_resource_name(cluster):
+    web = deployment(name="web", replicas=2, ignore_fields=["spec.replicas"])
+    stack = created(cluster, {"old": web})
+    stack.update(suspend=True).wait_state("SUSPEND_COMPLETE")
+    cluster.patch("Deployment", "web", {"spec": {"replicas": 1}})
+    stack.act("retry").wait_state("SUSPEND_COMPLETE")
+    assert replicas(cluster) == [0]
+    stack.update({"new": web}, suspend=False).wait_state("UPDATE_COMPLETE")
+    assert replicas(cluster) == [2]
+
+
+def test_a_predecessor_is_suspended_and_resumed_too(cluster):
+    stack = created(cluster, {"web": deployment(app="one")})
+    stack.update({"web": deployment(app="two"), "bad": rehearsal(fail=True, depends_on="web")})
+    stack.wait_state("UPDATE_FAILED")
+    stack.update(suspend=True).wait_state("SUSPEND_COMPLETE")
+    assert replicas(cluster) == [0, 0]
+    stack.update(suspend=False).wait_state("UPDATE_FAILED")
+    assert replicas(cluster) == [1, 1]
+
+
+def test_a_job_that_the_resume_replaces_is_not_started_again(cluster):
+    stack = cluster.stack("app", {"run": job(name="run", image="bad:1", delay=600)})
+    wait_work(stack, "run")
+    stack.update(suspend=True).wait_state("SUSPEND_COMPLETE")
+    fixed = job(name="run", image="good:1", hooks=["pre-delete"])
+    stack.update({"run": fixed}, suspend=False).wait_hook("run", "pre-delete")
+    assert cluster.get("Job", "run")["spec"]["suspend"]
+    stack.approve("run", "pre-delete")
+    stack.wait_state("UPDATE_COMPLETE")
+
+
+def test_a_check_does_not_hide_a_resume_that_failed(cluster):
+    stack = created(cluster, {"a": rehearsal(action_wait_secs={"resume": FOR_EVER})})
+    stack.update(suspend=True).wait_state("SUSPEND_COMPLETE")
+    wait_work(stack.update(suspend=False), "a")
+    stack.act("abort").wait_state("RESUME_FAILED")
+    stack.act("check").wait_state("CHECK_COMPLETE")
+    assert (stack.condition("Ready")["status"], stalled(stack)[0]) == ("False", "Cancelled")

@@ -28,6 +28,10 @@ def test_a_nested_stack_cleans_up_before_what_its_old_members_used(seed):
     assert simulate(seed).violations == []
 
 
+def test_a_renamed_resource_passes_the_hook_that_its_object_was_owed():
+    assert simulate(4371).violations == []
+
+
 def test_a_seed_gives_the_same_run_in_any_process():
     code = "from tests.simulation.scenario import simulate; print(simulate(7).digest)"
     other = subprocess.run(

@@ -189,6 +189,8 @@ class Ledger(Model):
     """Why the wanted definition is not in place."""
     failure: Fault | None = None
     """Why the last traversal failed."""
+    unfinished: Fault | None = None
+    """Why a suspend or a resume is half done."""
 
 
 class StackStatus(Status):

@@ -22,10 +22,9 @@ from hearth.kube.vault import Purpose, secret_name
 from hearth.resources import payloads
 from hearth.resources.nested import SENSITIVE_OUTPUTS
 from hearth.resources.protocol import Gone
-from hearth.template import Attributes, Problem, Template, TemplateError
+from hearth.template import Attributes, Template
 
 _HEAVY = 50
-_LARGEST_OUTPUTS = 512 * 1024
 
 
 @dataclass
@@ -124,8 +123,6 @@ class ForwardRun(Run):
             outputs = await self.runtime.offload(lambda: template.outputs(facts))
         else:
             outputs = template.outputs(facts)
-        if len(json.dumps([each.value for each in outputs.values()])) > _LARGEST_OUTPUTS:
-            raise TemplateError([Problem("outputs", "are over 512 KiB in all")])
         hidden = {name: each.value for name, each in outputs.items() if each.sensitive}
         secret = ""
         if hidden:

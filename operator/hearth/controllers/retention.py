@@ -4,8 +4,10 @@ An update that adds `deletion_policy: Retain` may fail further up the graph, wai
 be overtaken by a deletion. Its author still expects the resource to be kept.
 """
 
+import contextlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from hearth.api import names
 from hearth.api.stack import Stack
@@ -13,28 +15,37 @@ from hearth.controllers import definitions
 from hearth.controllers.queue import STACK, Key
 from hearth.controllers.runtime import Runtime
 from hearth.kube.vault import Unreadable
-from hearth.template import Template, TemplateError, compile_template, settle_group
+from hearth.template import (
+    Inputs,
+    Template,
+    TemplateError,
+    TypeSchema,
+    compile_template,
+    settle_group,
+)
 from hearth.template.expressions import NoFacts
 from hearth.template.partial import compile_members
 
 
 async def retained(runtime: Runtime, root: Stack, stack: str) -> frozenset[str]:
     """Of one Stack's resources. Empty if the spec is invalid, since deleting needs no template."""
-    ledger = root.status.ledger
-    if ledger.wanted in ("", ledger.applied):
+    status = root.status
+    edits = root.metadata.generation - root.deleting  # A deletion counts as a generation.
+    if status.ledger.wanted == status.ledger.applied and (status.applied_generation or 0) >= edits:
         return frozenset()
     try:
         template = await _as_specified(runtime, root, stack)
-    except (TemplateError, Unreadable):
+    except TemplateError:
         return frozenset()
     nodes = template.nodes.values() if template else ()
     return frozenset(node.name for node in nodes if node.retain)
 
 
 async def _as_specified(runtime: Runtime, root: Stack, stack: str) -> Template | None:
-    wanted, memo = root.status.ledger.wanted, runtime.memo(Key(STACK, root.namespace, root.name))
-    if memo.get("specified", ("",))[0] != wanted:
-        memo["specified"] = wanted, {}
+    memo = runtime.memo(Key(STACK, root.namespace, root.name))
+    version = root.metadata.generation, root.status.ledger.wanted
+    if memo.get("specified", (None,))[0] != version:
+        memo["specified"] = version, {}
     parents: dict[str, Template] = memo["specified"][1]
     if stack in parents:
         return parents[stack]
@@ -45,13 +56,34 @@ async def _as_specified(runtime: Runtime, root: Stack, stack: str) -> Template |
     return template
 
 
+async def _inputs(runtime: Runtime, root: Stack) -> Inputs:
+    """The spec, with what its sources last held: they are often deleted along with the Stack."""
+    spec, ledger, last = root.spec, root.status.ledger, Inputs({})
+    if name := ledger.wanted or ledger.applied:
+        with contextlib.suppress(Unreadable, TemplateError):
+            last = definitions.inputs_of(root, await runtime.vault.load(root, name))
+    return replace(
+        last,
+        template=spec.template or {},
+        parameters=spec.parameters,
+        environment=spec.environment,
+        files={**last.files, **spec.files},
+    )
+
+
+def _compile_root(inputs: Inputs, schemas: Mapping[str, TypeSchema]) -> Template:
+    try:
+        return compile_template(inputs, remote_types=schemas)
+    except TemplateError:  # A new parameter may be in a source that was never read.
+        return compile_template(inputs, remote_types=schemas, require_parameters=False)
+
+
 async def _compiler(
     runtime: Runtime, root: Stack, stack: str
 ) -> Callable[[], Template | None] | None:
-    stored = await runtime.vault.load(root, root.status.ledger.wanted)
-    inputs, schemas = definitions.inputs_of(root, stored), runtime.catalog.schemas
+    inputs, schemas = await _inputs(runtime, root), runtime.catalog.schemas
     if stack == root.name:
-        return lambda: compile_template(inputs, remote_types=schemas)
+        return lambda: _compile_root(inputs, schemas)
     parent = await _as_specified(runtime, root, names.parent_of(stack))
     resource = runtime.resources.get(root.namespace, stack)
     node = parent.nodes.get(resource.spec.resource) if parent and resource else None

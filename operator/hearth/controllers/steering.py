@@ -1,10 +1,8 @@
 """Decides which traversal a Stack should be running, and gets it ready."""
 
-import contextlib
-
 from hearth.api import names
 from hearth.api.resource_type import undefined_type
-from hearth.api.stack import Phase, Stack, Traversal, Wait
+from hearth.api.stack import Phase, Stack, Wait
 from hearth.api.states import Action, Cause
 from hearth.controllers import definitions, family
 from hearth.controllers.definitions import Compiled, SourceMissing
@@ -15,7 +13,7 @@ from hearth.engine.lifecycle import Lifecycle, abandoned
 from hearth.engine.notices import clip
 from hearth.engine.reactions import FORBIDDEN_GRACE
 from hearth.kube.api import NAMESPACES
-from hearth.kube.errors import ApiError, Forbidden
+from hearth.kube.errors import Forbidden
 from hearth.kube.vault import Unreadable
 from hearth.template import TemplateError
 from hearth.template.limits import RESOURCES_PER_ROOT
@@ -30,10 +28,6 @@ async def steer_root(runtime: Runtime, life: Lifecycle) -> None:
     if before is None or before.generation != stack.metadata.generation or _newly_deleted(life):
         if (stack.spec.suspend or ledger.suspended) and not stack.deleting:
             await _read_definition(runtime, life)
-        elif before and _edited_and_deleted(stack, before):
-            # The edit may have added a Retain.
-            with contextlib.suppress(SourceMissing, ApiError, TemplateError):
-                await _record(runtime, life)
         why = (
             "the Stack was deleted" if stack.deleting else f"generation {stack.metadata.generation}"
         )
@@ -55,12 +49,6 @@ async def steer_root(runtime: Runtime, life: Lifecycle) -> None:
 
 def _newly_deleted(life: Lifecycle) -> bool:
     return life.stack.deleting and life.traversal.action is not Action.DELETE
-
-
-def _edited_and_deleted(stack: Stack, before: Traversal) -> bool:
-    deletion = before.action is not Action.DELETE  # It counts as a generation too.
-    unseen = stack.metadata.generation - before.generation - deletion
-    return stack.deleting and unseen > 0 and not abandoned(stack)
 
 
 async def _read_definition(runtime: Runtime, life: Lifecycle) -> None:

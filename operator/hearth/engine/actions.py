@@ -22,7 +22,7 @@ def follow_spec(life: Lifecycle, why: str, *, floor: int = 0, converge: bool = F
     if stack.deleting:
         before = life.status.traversal
         orphaning = "orphan" in stack.metadata.finalizers or (before is not None and before.abandon)
-        life.begin(Action.DELETE, why, floor=floor, abandon=abandoned(stack) or orphaning)
+        life.begin(Action.DELETE, why, floor=floor, abandon=bool(abandoned(stack) or orphaning))
     elif stack.spec.suspend:
         if life.status.running and life.traversal.action.applies_definition:
             # Without a fault on record, a plain resume would leave the change half made.
@@ -51,7 +51,11 @@ def take_signals(life: Lifecycle) -> None:
                 refusals[key] += f"; this one goes on a StackResource ({life.stack.name}.RESOURCE)"
     if mistake := hooks.breakpoint_mistake(annotations, on_stack=True):
         refusals[names.HOOKS] = mistake
-    if annotations.get(names.ABANDON, "true").strip().lower() not in ("true", "false"):
+    if names.ABANDON in annotations and not life.is_root:
+        root = names.root_of(life.stack.name)
+        advice = f"abandon {root}, or give this resource `deletion_policy: Retain`"
+        refusals[names.ABANDON] = f"{names.ABANDON}: this Stack is nested; {advice}"
+    elif names.ABANDON in annotations and abandoned(life.stack) is None:
         refusals[names.ABANDON] = f"{names.ABANDON}: valid values: true, false"
     if (action := annotations.get(names.ACTION)) is not None:
         life.take(names.ACTION)

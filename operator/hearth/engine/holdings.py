@@ -21,6 +21,8 @@ def learn(instance: Instance, learned: Learned) -> None:
     for name in ("physical_id", "applied", "adopted", "durable", "finished", "uncommitted"):
         if (value := getattr(learned, name)) is not None:
             setattr(instance, name, value)
+    if learned.owed:
+        owe(instance, *learned.owed)
     if learned.data:
         merged = instance.data | learned.data
         instance.data = {key: value for key, value in merged.items() if value is not None}

@@ -14,6 +14,8 @@ from hearth.template import parse_duration
 HISTORY = 10
 HURRIED_SECONDS = 20.0
 """How long deletes are tried in a terminating namespace."""
+_TRUTH = dict.fromkeys(("true", "yes", "on", "1"), True)
+_TRUTH |= dict.fromkeys(("false", "no", "off", "0"), False)
 
 
 class Lifecycle:
@@ -64,6 +66,8 @@ class Lifecycle:
         )
         status.state, self.ledger.failure = state_of(action, Progress.IN_PROGRESS), None
         status.waiting_on, status.progress = [], ""
+        if action not in (Action.CHECK, Action.SNAPSHOT):
+            self.ledger.unfinished = None
         if action is Action.SUSPEND:
             self.ledger.suspended = True
         self.notify(camel(status.state), why)
@@ -113,6 +117,8 @@ class Lifecycle:
         self.ledger.failure = fault
         if traversal.action.applies_definition:
             self.ledger.fault = fault
+        elif traversal.action in (Action.SUSPEND, Action.RESUME):
+            self.ledger.unfinished = fault
         self._end(Progress.FAILED, fault.message)
         automatic = may_roll_back and self.is_root and self.stack.spec.rollback_on_failure
         if (
@@ -162,5 +168,6 @@ class Lifecycle:
         self.status.history = [*self.status.history, past][-HISTORY:]
 
 
-def abandoned(stack: Stack) -> bool:
-    return stack.annotations.get(names.ABANDON, "").strip().lower() == "true"
+def abandoned(stack: Stack) -> bool | None:
+    """None if the annotation says neither. Misreading a "yes" would delete everything."""
+    return _TRUTH.get(stack.annotations.get(names.ABANDON, "false").strip().lower())

@@ -153,6 +153,8 @@ class Machine:
             made = status.former or any(each.completed for each in status.instances)
             return Action.UPDATE if made else Action.CREATE, [Step(do=Do.PLAN)]
         if order.verb is Verb.DELETE:
+            if current and self._may_have_passed_on():
+                return Action.DELETE, [Step(do=Do.OBSERVE)]
             return Action.DELETE, planning.removal(current) if current else []
         if order.verb is Verb.CLEAN:
             doomed = [each for each in status.retired if each.incarnation in order.incarnations]
@@ -161,7 +163,16 @@ class Machine:
                 steps.append(Step(do=Do.COMMIT))
             return Action.UPDATE if current else Action.DELETE, steps
         action, do = _SIMPLE_ORDERS[order.verb]
-        return action, [Step(do=do)] if current else []
+        # After a failed update, it may be a predecessor that serves.
+        retired = [each for each in status.retired if do is Do.SUSPEND or each.suspended]
+        also = planning.steps_for(do, retired) if do in (Do.SUSPEND, Do.RESUME) else []
+        return action, [*also, Step(do=do)] if current else also
+
+    def _may_have_passed_on(self) -> bool:
+        """Delete hooks must not fire for an object that another resource has taken over."""
+        sheet = self.sheet
+        hooked = {Hook.PRE_DELETE, Hook.POST_DELETE} & {*sheet.spec.policy.hooks, *self.order.hooks}
+        return bool(hooked) and names.CEDED in sheet.resource.annotations
 
     def _step(self, work: Work, step: Step) -> Ask | Store | Rest | None:
         sheet, status, epoch = self.sheet, self.status, self.sheet.mandate.epoch

@@ -5,7 +5,7 @@ from enum import Enum
 
 from hearth.api.base import Json
 from hearth.api.resource import Traits
-from hearth.api.states import Cause
+from hearth.api.states import Cause, Hook
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Learned:
     durable: bool | None = None
     finished: bool | None = None
     uncommitted: bool | None = None
+    owed: tuple[Hook, ...] = ()
+    """Hook points that its last owner had yet to pass."""
     preexisting: bool = False
     """It was there before this action, so a retry must not delete it."""
 
@@ -94,6 +96,8 @@ class Observed:
     health: Health
     reason: str = ""
     learned: Learned = Learned()
+    foreign: bool = False
+    """What has its name is someone else's."""
 
 
 Outcome = Done | Waiting | Failed | Replace | Stopped | Observed

@@ -25,6 +25,10 @@ def removal(instance: Instance, *, hooks: bool = True) -> list[Step]:
     return [hook(Hook.PRE_DELETE, instance), delete, hook(Hook.POST_DELETE, instance), forget]
 
 
+def steps_for(do: Do, instances: list[Instance]) -> list[Step]:
+    return [Step(do=do, incarnation=each.incarnation) for each in instances]
+
+
 def acceptance(instance: Instance) -> list[Step]:
     """What follows once the thing is ready: `verify`, then the hooks that come after a change."""
     steps = [hook(each) for each in instance.owed]
@@ -55,8 +59,8 @@ class Planner:
     def first_steps(self) -> list[Step] | Failed:
         """Empty if the resource is already as it should be."""
         current, mandate = self.held.current, self.order.traversal
-        if current and current.suspended:
-            return [Step(do=Do.RESUME), Step(do=Do.PLAN)]
+        if sleepers := [each for each in self.held.instances if self._to_resume(each)]:
+            return [*steps_for(Do.RESUME, sleepers), Step(do=Do.PLAN)]
         if earlier := holdings.predecessor_for(
             self.held, self.target, mandate, returning=self.returning
         ):
@@ -72,6 +76,12 @@ class Planner:
         if not holdings.settled(current) or mandate.converge or self.order.revisit:
             return [Step(do=Do.OBSERVE)]
         return [] if current.definition.digest == self.target.digest else self._update()
+
+    def _to_resume(self, instance: Instance) -> bool:
+        """A Job that is about to be replaced, or has been, is not started again."""
+        same = instance.latest.digest == self.target.digest and not self.condemned
+        wanted = instance is self.held.current and same
+        return instance.suspended and (wanted or not instance.traits.disposable)
 
     def after_observing(self, seen: Observed) -> list[Step] | Failed:
         current = self.held.current
@@ -124,6 +134,10 @@ class Planner:
             steps += removal(each)
         return [*steps, Step(do=Do.ADMIT), Step(do=Do.CREATE)]
 
+    def _stands_in(self) -> bool:
+        """Whether the current one was made in the place of the very thing that is asked for."""
+        return any(each.definition.digest == self.target.digest for each in self.held.former)
+
     def _refusal(self, current: Instance, *, same_name: bool) -> str | None:
         policy, traits = self.policy, current.traits
         if "replace" in policy.restricted_actions and not self.returning:
@@ -132,6 +146,8 @@ class Planner:
             return "it is external, so Hearth does not replace it" if same_name else None
         if same_name and (policy.retain or current.retain):
             return "replacing it under a fixed name would delete what deletion_policy retains"
+        if self.returning and traits.holds_data and not (self.condemned or self._stands_in()):
+            return "it holds data, so going back does not replace it; apply a spec that fits it"
         uncommitted = current.created_in > self.order.traversal.committed and not current.adopted
         if policy.recreate or (self.returning and uncommitted):
             return None

@@ -1,5 +1,6 @@
 """How a resource's state machine takes the answers of its type."""
 
+from hearth.api.orders import Verb
 from hearth.api.resource import Do, Instance, Step
 from hearth.api.states import Cause, Hook, Progress, state_of
 from hearth.engine import holdings, planning
@@ -42,6 +43,10 @@ def absorb(machine: Machine, ask: Ask, outcome: Outcome) -> Rest | None:
     match outcome:
         case Done():
             _done(machine, ask)
+        case Observed(foreign=True) if sheet.order.verb is Verb.DELETE:
+            sheet.next_step(Step(do=Do.FORGET, incarnation=instance.incarnation))
+        case _ if ask.do is Do.OBSERVE and sheet.order.verb is Verb.DELETE:
+            sheet.next_step(*planning.removal(instance))
         case Observed():
             machine.follow(machine.planner().after_observing(outcome))
         case Replace():
@@ -95,7 +100,7 @@ def _done(machine: Machine, ask: Ask) -> None:
         machine.follow(Failed(f"its definition changed; {reason}"))
         return
     if ask.do in (Do.CREATE, Do.UPDATE):
-        instance.applied = True
+        instance.applied, instance.suspended = True, False
         sheet.next_step(*planning.acceptance(instance))
         return
     if ask.do is Do.RESUME:

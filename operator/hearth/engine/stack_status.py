@@ -42,7 +42,7 @@ def close(life: Lifecycle, below: Iterable[StackResource]) -> None:
         summary = Summary(False, _working(status), reconciling=True, hooks=waiting)
     else:
         ready, message = _verdict(life)
-        fault = life.ledger.failure or life.ledger.fault
+        fault = life.ledger.failure or life.ledger.unfinished or life.ledger.fault
         summary = Summary(ready, message, fault=fault, ailment=_ailment(resources))
     set_conditions(status, summary, life.traversal.generation, life.now)
 
@@ -56,8 +56,8 @@ def _working(status: StackStatus) -> str:
 
 def _verdict(life: Lifecycle) -> tuple[bool, str]:
     ledger, action = life.ledger, life.traversal.action
-    if ledger.failure:
-        return False, ledger.failure.message
+    if failure := ledger.failure or ledger.unfinished:
+        return False, failure.message
     if ledger.fault:
         prefix = "rolled back after: " if action is Action.ROLLBACK else ""
         return False, prefix + ledger.fault.message

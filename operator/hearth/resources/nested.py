@@ -166,6 +166,7 @@ class NestedStack(ResourceType):
         data = _group_state(call)
         order = self._order(call, action, data)
         renew = call.mandate.renew or call.marked or bool(call.scratch.get("renew"))
+        renew = renew and not (call.policy.retain or call.instance.retain)
         files = await _files_for(call)
         order.traversal = call.mandate.model_copy(update={"renew": renew, "definition": files})
         durable, data = bool(data) or None, data | {"files": _files_record(call, files)}

@@ -1,6 +1,7 @@
 """Reading the `resources` section: each resource's type, settings and dependencies."""
 
 import contextlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -29,6 +30,9 @@ _SETTINGS = {
     "recreate": PropertySchema("boolean"),
     "deletion_policy": PropertySchema("string", allowed=_POLICIES),
 }
+# Other tools' spellings. They would fit nothing, and the field would be overwritten.
+_NOT_A_PATH = re.compile(r"""^[/$]|\*|\[[^]"']*=""")
+_PATH_ADVICE = 'write it like spec.ports[0].port or metadata.annotations["example.com/key"]'
 _OBJECT_SETTINGS = ("ready_when", "failed_when", "ignore_fields", "adopt")
 _KEYS = ("type", "properties", "metadata", "depends_on", "update_policy", "description", *_SETTINGS)
 _NOTHING = Constant(None)
@@ -239,6 +243,12 @@ class ResourceReader:
                 self._checked_expressions.add(value)
             except Fault as fault:
                 faults.append(fault)
+        if key == "ignore_fields" and not faults:
+            faults += (
+                Fault("is not a path to one field", each, suggestion=_PATH_ADVICE)
+                for each in value
+                if _NOT_A_PATH.search(each)
+            )
         for problem in faults:
             parser.report.fault(path, problem)
         return None if faults else value

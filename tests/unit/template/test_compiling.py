@@ -255,3 +255,13 @@ def test_an_if_can_leave_external_id_out_but_a_missing_attribute_cannot():
     missing = manifest() | {"external_id": {"get_attr": ["a", "nothing"]}}
     with pytest.raises(TemplateError, match="external_id: must not be empty"):
         run(hot(resources={"a": manifest(), "b": missing}))
+
+
+@pytest.mark.parametrize("path", ["/spec/replicas", "spec.ports[*].port", "spec.env[name=A]"])
+def test_an_ignored_field_in_another_tools_spelling_is_refused(path):
+    manifest = {"apiVersion": "v1", "kind": "Service"}
+    fine = ['metadata.annotations["a/b=c"]', "spec.ports[0].port"]
+    thing = {"type": "Kubernetes::Object", "properties": manifest, "ignore_fields": [*fine, path]}
+    (problem,) = problems(hot(resources={"a": thing}))
+    assert problem.path == "resources.a.ignore_fields"
+    assert path in problem.message

@@ -6,7 +6,7 @@ from hearth.api.base import Json, timestamp
 from hearth.engine.notices import listed
 from hearth.engine.outcomes import Done, Failed, Learned, Replace, Waiting
 from hearth.kube.errors import ApiError, Conflict, Forbidden, Invalid, PassingFault
-from hearth.resources.objects import manifests, ownership, readiness, waits
+from hearth.resources.objects import inplace, manifests, ownership, readiness, waits
 from hearth.resources.objects.readiness import State
 from hearth.resources.objects.target import Target, immutable_fields
 
@@ -70,19 +70,20 @@ async def _apply(
         if creating and not target.call.properties.get("metadata", {}).get("name"):
             return Replace(why, vacant=True)
         return Failed(why, untouched=True)
+    if live is not None and foreign and (waiting := ownership.inheritance(target, live)):
+        return waiting
     born = target.call.host.root.metadata.creation_timestamp
     if creating and live and born and live["metadata"]["creationTimestamp"] < timestamp(born):
         target.adopted = True  # An earlier Stack of this name made it, so a rollback leaves it.
     try:
-        applied = await target.apply(live)
+        applied = await (target.apply(None) if live is None else inplace.change(target, live))
     except Invalid as error:
         if live is None:
             return Failed(target.explain(error), untouched=True)
         verdict = await diagnose(target, live, error)
         if isinstance(verdict, Replace) and foreign:
             # Replacing it means deleting it, and only its owner does that.
-            labels, annotations = target.marks()
-            await target.patch(live, {"metadata": {"labels": labels, "annotations": annotations}})
+            await target.mark(live)
             taken = Learned(physical_id=target.name, adopted=target.adopted, preexisting=True)
             return replace(verdict, learned=taken)
         return verdict

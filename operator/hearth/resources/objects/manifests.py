@@ -15,6 +15,8 @@ _SERVER_METADATA = (
 )
 _SEGMENT = re.compile(r"""\[(?:"([^"]*)"|'([^']*)'|([^\]]*))\]|([^.\[]+)""")
 _ABSENT: Any = object()
+_DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
+CLAIM_SIZE = "spec.resources.requests.storage"
 
 
 def group_kind(manifest: Json) -> tuple[str, str]:
@@ -23,9 +25,10 @@ def group_kind(manifest: Json) -> tuple[str, str]:
 
 def mistake(manifest: Json, name: str, namespace: str) -> str | None:
     """What would make the request itself go wrong, before the API server can judge it."""
-    for field, value in (("name", name), ("namespace", namespace)):
-        if value in (".", "..") or re.search(r"[/%\x00-\x1f]", value):
-            return f"metadata.{field} is not a valid name"
+    if name in (".", "..") or re.search(r"[/%\x00-\x1f]", name):
+        return "metadata.name is not a valid name"
+    if not _DNS_LABEL.fullmatch(namespace):
+        return "metadata.namespace is not a valid name"
     for field in ("labels", "annotations"):
         if not isinstance(manifest.get("metadata", {}).get(field, {}), dict):
             return f"metadata.{field} must be a mapping"
@@ -41,10 +44,17 @@ def body_for(manifest: Json, name: str, namespace: str, labels: Json, annotation
     metadata["name"] = name
     if namespace:
         metadata["namespace"] = namespace
-    metadata["labels"] = metadata.get("labels", {}) | labels
-    metadata["annotations"] = metadata.get("annotations", {}) | annotations
     body = {key: value for key, value in manifest.items() if key != "status"}
-    return _with_plain_data(body | {"metadata": metadata})
+    return _with_plain_data(marked(body | {"metadata": metadata}, labels, annotations))
+
+
+def marked(body: Json, labels: Json, annotations: Json) -> Json:
+    metadata = body["metadata"]
+    return with_metadata(
+        body,
+        labels=metadata.get("labels", {}) | labels,
+        annotations=metadata.get("annotations", {}) | annotations,
+    )
 
 
 def _with_plain_data(body: Json) -> Json:
@@ -60,6 +70,12 @@ def _with_plain_data(body: Json) -> Json:
     return {key: value for key, value in body.items() if key != "stringData"} | {
         "data": data | encoded
     }
+
+
+def claim_size(manifest: Json) -> Any:
+    """What a PersistentVolumeClaim asks for; None for any other kind."""
+    found = manifest.get("kind") == "PersistentVolumeClaim" and _locate(manifest, CLAIM_SIZE)
+    return found[0][found[1]] if found else None
 
 
 def work_of(manifest: Json) -> Any:
@@ -102,6 +118,8 @@ def leaving(body: Json, ignored: Sequence[str], live: Json | None) -> Json:
     Leaving out a field that only we have set would make apply reset it.
     """
     body = copy.deepcopy(body) if ignored else body
+    if body.get("kind") == "Secret" and "stringData" not in body:  # It has become `data`.
+        ignored = [re.sub(r"^stringData\b", "data", path) for path in ignored]
     for path in ignored:
         if mine := _locate(body, path):
             if theirs := live and _locate(live, path):
@@ -109,6 +127,23 @@ def leaving(body: Json, ignored: Sequence[str], live: Json | None) -> Json:
             elif isinstance(mine[0], dict):
                 del mine[0][mine[1]]
     return body
+
+
+def with_defaults(body: Json, paths: Sequence[str], live: Json) -> Json:
+    """`body` with these fields as the server has filled them in."""
+    body = copy.deepcopy(body)
+    for path in paths:
+        *above, last = path.split(".")
+        mine, theirs = body, live
+        for key in above:
+            mine, theirs = mine.setdefault(key, {}), theirs[key]
+        mine[last] = theirs[last]
+    return body
+
+
+def is_default(path: str, manifest: Json, live: Json) -> bool:
+    """Whether the live object has a field, outside any list, that the manifest does not set."""
+    return "[" not in path and _locate(live, path) is not None and _locate(manifest, path) is None
 
 
 def projection(shape: Any, live: Any) -> Any:

@@ -1,7 +1,11 @@
-"""Whether a StackResource may take an object that exists and is not its own."""
+"""When an object passes from one owner to another, and back."""
 
 from hearth.api import names
 from hearth.api.base import Json
+from hearth.api.orders import Verb
+from hearth.api.states import Hook
+from hearth.engine import holdings
+from hearth.engine.outcomes import Learned, Waiting
 from hearth.kube.api import STACKS
 from hearth.kube.errors import Forbidden
 from hearth.resources.objects.target import Owner, Target
@@ -39,6 +43,51 @@ async def _within_the_stack(target: Target, owner: Owner) -> str | None:
         # Should the change be rolled back, that resource must not be passed by as unchanged.
         await host.resources.annotate(other, {names.CEDED: target.me.resource})
     return None
+
+
+def inheritance(target: Target, live: Json) -> Waiting | None:
+    """What has to be on record before an object is taken from another resource of the stack."""
+    owner, call = Owner.of(live), target.call
+    other = owner and call.host.resources.get(owner.namespace, owner.resource)
+    if not (owner and other) or owner.root != target.me.root or other.name == call.resource.name:
+        return None
+    reason = f"{target} is passing over from {other.name}"
+    if not other.acknowledged:
+        return Waiting(reason, seconds=0.1, untouched=True)
+    # Whoever approved a pre-update may have taken it out of service, and waits to put it back.
+    held = holdings.find(other.status, owner.incarnation)
+    if held and Hook.POST_UPDATE in held.owed and Hook.POST_UPDATE not in call.instance.owed:
+        return Waiting(reason, Learned(owed=(Hook.POST_UPDATE,)), seconds=0.01, untouched=True)
+    return None
+
+
+async def shelter(target: Target, live: Json) -> bool:
+    """Take what is to be only read from a resource that would delete it. Returns if it is ours."""
+    owner = Owner.of(live)
+    if target.is_mine(live):
+        return True
+    if owner is None or owner.root != target.me.root or await _within_the_stack(target, owner):
+        return False
+    await target.mark(live)
+    return True
+
+
+async def hand_back(target: Target, live: Json) -> bool:
+    """Return an object to the resource that it was taken from, if no commit has made that final."""
+    call, root = target.call, target.call.host.root
+    current = call.resource.status.current
+    in_the_way = current is not None and current.incarnation == call.instance.incarnation
+    making_room = call.resource.spec.order.verb is Verb.APPLY and in_the_way
+    if making_room or root.deleting or root.status.ledger.committed >= call.mandate.epoch:
+        return False
+    for other in call.host.resources.below(root.namespace, root.name):
+        for each in other.status.instances if other.name != call.resource.name else ():
+            same = each.identity == call.instance.identity
+            if same and each.completed and each.latest.external_id is None:
+                owner = str(Owner(other.namespace, other.name, each.incarnation))
+                await target.patch(live, {"metadata": {"annotations": {names.OWNER: owner}}})
+                return True
+    return False
 
 
 async def _is_gone(target: Target, owner: Owner) -> bool:

@@ -7,7 +7,7 @@ import json
 
 from hearth.api import names
 from hearth.api.base import Json
-from hearth.resources.objects.manifests import group_kind
+from hearth.resources.objects.manifests import group_kind, projection
 
 _SCALED = {
     ("apps", "Deployment"),
@@ -33,15 +33,19 @@ def _selecting(value: str | None) -> Json:
 
 
 def stop(live: Json) -> Json | None:
-    kind = group_kind(live)
-    if _note(live) is not None:
-        return None
+    """None if it is stopped already. An earlier note stands, since it has what to restore."""
+    kind, spec = group_kind(live), live.get("spec", {})
     if kind in _SCALED:
-        return _patch({"replicas": 0}, str(live["spec"].get("replicas", 1)))
-    if kind in _SWITCHED:
-        return _patch({"suspend": True}, json.dumps(live["spec"].get("suspend", False)))
-    # A DaemonSet has no replicas, so it is given a selector that no node matches.
-    return _patch(_selecting("true"), "true") if kind == _DAEMON_SET else None
+        patch, before = {"replicas": 0}, str(spec.get("replicas", 1))
+    elif kind in _SWITCHED:
+        patch, before = {"suspend": True}, json.dumps(spec.get("suspend", False))
+    elif kind == _DAEMON_SET:  # It has no replicas, so it is given a selector that no node matches.
+        patch, before = _selecting("true"), "true"
+    else:
+        return None
+    note = _note(live)
+    stopped = note is not None and projection(patch, spec) == patch
+    return None if stopped else _patch(patch, note or before)
 
 
 def start(live: Json) -> Json | None:

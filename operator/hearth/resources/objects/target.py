@@ -50,6 +50,8 @@ class Target:
         self.namespace: str = data["namespace"] if resource.namespaced else ""
         self.me = Owner(call.resource.namespace, call.resource.name, call.instance.incarnation)
         self.adopted = call.instance.adopted
+        self.outgrown = manifests.claim_size(call.properties) == data.get("outgrown", "")
+        """A claim is larger than this manifest's size, because a rollback could not shrink it."""
         self.followed = self._follow()
 
     def __str__(self) -> str:
@@ -83,6 +85,12 @@ class Target:
     def manifest(self) -> Json:
         return manifests.body_for(self.call.properties, self.name, self.namespace, *self.marks())
 
+    def _leaving(self, live: Json | None) -> Json:
+        """The manifest with the ignored fields as they are in `live`. Our marks never are."""
+        ignored = [*self.call.policy.ignore_fields, *[manifests.CLAIM_SIZE] * self.outgrown]
+        body = manifests.leaving(self.manifest(), ignored, live)
+        return manifests.marked(body, *self.marks()) if ignored else body
+
     async def read(self, *, fresh: bool = True) -> Json | None:
         """The object, whoever's it is. Unless `fresh`, the cache will do if it has it."""
         try:
@@ -101,8 +109,7 @@ class Target:
             body = manifests.with_metadata(self.manifest(), resourceVersion=_UNKNOWN_VERSION)
         else:
             same = {key: live["metadata"][key] for key in ("uid", "resourceVersion")}
-            body = manifests.leaving(self.manifest(), self.call.policy.ignore_fields, live)
-            body = manifests.with_metadata(body, **same)
+            body = manifests.with_metadata(self._leaving(live), **same)
         try:
             applied = await self.api.apply(self.resource, body, dry_run=dry_run)
         except NotFound as error:
@@ -126,6 +133,11 @@ class Target:
             raise PassingFault(f"{self} is being changed by others", retry_after=0.05) from error
         return patched
 
+    async def mark(self, live: Json) -> Json:
+        """Make it ours, and change nothing else."""
+        labels, annotations = self.marks()
+        return await self.patch(live, {"metadata": {"labels": labels, "annotations": annotations}})
+
     async def drift(self, live: Json) -> list[str]:
         """The fields that applying the manifest would change."""
         data = self.call.instance.data
@@ -142,8 +154,7 @@ class Target:
 
     def fingerprint(self, live: Json) -> str:
         """Equal for as long as no one has edited a field that the manifest sets."""
-        shape = manifests.leaving(self.manifest(), self.call.policy.ignore_fields, None)
-        return keyed_hash(self.call.payload.salt, manifests.projection(shape, live))
+        return keyed_hash(self.call.payload.salt, manifests.projection(self._leaving(None), live))
 
     def learned(self, live: Json, **more: Any) -> Learned:
         """What to remember of an object that matches the manifest."""
@@ -152,6 +163,7 @@ class Target:
             "uid": live["metadata"].get("uid"),
             "fingerprint": self.fingerprint(live),
             "digest": self.call.definition.digest,
+            "outgrown": manifests.claim_size(self.call.properties) if self.outgrown else None,
         }
         return Learned(physical_id=self.name, data=data, applied=True, adopted=self.adopted, **more)
 

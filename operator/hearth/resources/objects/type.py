@@ -22,7 +22,7 @@ from hearth.engine.outcomes import (
 from hearth.engine.redaction import redact
 from hearth.kube.discovery import UnknownKind
 from hearth.kube.errors import Conflict, Invalid, PassingFault
-from hearth.resources.objects import changes, manifests, readiness, suspension, waits
+from hearth.resources.objects import changes, manifests, ownership, readiness, suspension, waits
 from hearth.resources.objects.readiness import State
 from hearth.resources.objects.target import Owner, Target
 from hearth.resources.protocol import Call, Gone, Progressing, ResourceType
@@ -109,9 +109,10 @@ class KubernetesObject(ResourceType):
         live = await target.read()
         if live is None:
             return Failed(f"{target}, its external_id, does not exist", untouched=True)
-        if target.is_mine(live):
-            await target.patch(live, {"metadata": manifests.RELEASE})
-        learned = Learned(physical_id=target.name, data={"uid": None}, applied=True, adopted=False)
+        # What the stack has managed so far stays marked until the commit, for a rollback's sake.
+        held = await ownership.shelter(target, live)
+        learned = Learned(physical_id=target.name, data={"uid": None}, applied=True)
+        learned = replace(learned, uncommitted=held, adopted=None if held else False)
         if call.policy.ready_when or call.policy.failed_when:
             return await changes.await_ready(target, live, learned)
         return Done(learned)
@@ -128,8 +129,9 @@ class KubernetesObject(ResourceType):
         return Done()
 
     async def delete(self, call: Call) -> Progressing:
-        found = None if call.definition.external_id is not None else await _existing(call)
-        if found is None:
+        if call.definition.external_id is not None:
+            return await self.release(call)
+        if (found := await _existing(call)) is None or await ownership.hand_back(*found):
             return Done()
         target, live = found
         if target.adopted and not call.instance.adopted:  # Taken over, and never recorded as such.
@@ -154,12 +156,19 @@ class KubernetesObject(ResourceType):
         return changes.await_gone(target, lingering, untouched=False)
 
     async def release(self, call: Call) -> Progressing:
-        if call.definition.external_id is None and (found := await _existing(call)):
+        marked = call.definition.external_id is None or call.instance.uncommitted
+        if marked and (found := await _existing(call)):
             await found[0].patch(found[1], {"metadata": manifests.RELEASE})
         return Done()
 
+    async def commit(self, call: Call) -> Progressing:
+        if call.definition.external_id is None:
+            return Done()
+        await self.release(call)
+        return Done(Learned(adopted=False))
+
     async def observe(self, call: Call) -> Observed | Waiting | Failed:
-        if call.instance.finished:
+        if call.instance.finished and names.CEDED not in call.resource.annotations:
             return Observed(Health.HEALTHY)
         target = await _locate(call)
         if not isinstance(target, Target):
@@ -167,6 +176,10 @@ class KubernetesObject(ResourceType):
             health = Health.DRIFTED if await _existing(call) else Health.MISSING
             return Observed(health, target.reason)
         live = await target.read()
+        if call.instance.finished:
+            same = live and live["metadata"]["uid"] == call.instance.data.get("uid")
+            if not (live and same) or target.is_mine(live):
+                return Observed(Health.HEALTHY)
         if (
             live
             and live["metadata"].get("deletionTimestamp")
@@ -192,7 +205,7 @@ class KubernetesObject(ResourceType):
         if not target.is_mine(live):
             owner = Owner.of(live)
             whose = f"belongs to {owner.namespace}/{owner.resource}" if owner else "was replaced"
-            return Observed(Health.DRIFTED, f"{target} {whose}")
+            return Observed(Health.DRIFTED, f"{target} {whose}", foreign=True)
         if live["metadata"].get("deletionTimestamp"):
             return Observed(Health.NOT_READY, f"{target} is being deleted")
         verdict = await waits.verdict_on(target, live, waited=True)

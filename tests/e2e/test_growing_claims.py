@@ -1,0 +1,56 @@
+"""A claim can grow but not shrink, and going back never costs its data."""
+
+import pytest
+
+from tests.support.manifests import claim, config_map
+from tests.support.templates import reference
+from tests.support.updates import created, rehearsal, uid
+
+BAD = rehearsal(fail=True, depends_on="user")
+
+
+@pytest.fixture
+def resources(cluster):
+    head = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass"}
+    provisioner = cluster.list("StorageClass")[0]["provisioner"]
+    growing = {"provisioner": provisioner, "allowVolumeExpansion": True}
+    cluster.apply(head | {"metadata": {"name": cluster.namespace}} | growing)
+
+    def of(size, **keys):
+        return {
+            "data": claim(
+                name="data", size=size, spec={"storageClassName": cluster.namespace}, **keys
+            ),
+            "user": config_map({"size": size, "claim": reference("data")}, name="user"),
+        }
+
+    yield of
+    cluster.delete("StorageClass", cluster.namespace)
+
+
+def bound(cluster):
+    found = cluster.wait("PersistentVolumeClaim", "data", lambda c: c["status"]["phase"] == "Bound")
+    return uid(found), found["spec"]["resources"]["requests"]["storage"]
+
+
+def test_a_rollback_leaves_it_grown_even_with_recreate(cluster, resources):
+    stack = created(cluster, resources("1Gi", recreate=True), rollbackOnFailure=True)
+    before, _ = bound(cluster)
+    stack.update(resources("2Gi", recreate=True) | {"bad": BAD}).wait_state("ROLLBACK_COMPLETE")
+    assert bound(cluster) == (before, "2Gi")
+    assert cluster.get("ConfigMap", "user")["data"]["size"] == "1Gi"
+    labelled = resources("1Gi", recreate=True, metadata={"labels": {"a": "b"}})
+    stack.update(labelled).wait_state("UPDATE_COMPLETE")
+    stack.act("check").wait_state("CHECK_COMPLETE")
+    assert bound(cluster) == (before, "2Gi")
+
+
+def test_a_rejected_verify_leaves_it_grown_though_it_was_never_committed(cluster, resources):
+    stack = cluster.stack("app", resources("1Gi") | {"bad": BAD})
+    stack.wait_state("CREATE_FAILED")
+    before, _ = bound(cluster)
+    stack.update(resources("2Gi", hooks=["verify"]))
+    stack.wait_hook("data", "verify")
+    stack.reject("data", "verify")
+    stack.wait_state("UPDATE_FAILED")
+    assert bound(cluster) == (before, "2Gi")

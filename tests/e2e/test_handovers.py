@@ -1,0 +1,74 @@
+"""An object that passes from one resource to another is never deleted on the way, or back."""
+
+import pytest
+
+from tests.support.manifests import config_map, job, kubernetes_object
+from tests.support.templates import hot, nested
+from tests.support.updates import approve_all, created, hook_names, rehearsal, uid
+
+OWNER = "hearth.dev/owner"
+
+
+def failing(after):
+    return rehearsal(fail=True, depends_on=after)
+
+
+def test_ignoring_annotations_does_not_ignore_the_owner(cluster):
+    thing = config_map(name="data", ignore_fields=["metadata.annotations", "metadata.labels"])
+    stack = created(cluster, {"old": thing})
+    before = uid(cluster.get("ConfigMap", "data"))
+    stack.update({"new": thing}).wait_state("UPDATE_COMPLETE")
+    assert uid(cluster.get("ConfigMap", "data")) == before
+
+
+@pytest.mark.parametrize("name", ["own", "renamed"])
+def test_what_becomes_external_is_released_only_by_the_commit(cluster, name):
+    external = {name: kubernetes_object("v1", "ConfigMap", {}, external_id="data")}
+    stack = created(cluster, {"own": config_map(name="data")}, rollbackOnFailure=True)
+    before = cluster.get("ConfigMap", "data")
+    stack.update(external | {"bad": failing(name)}).wait_state("ROLLBACK_COMPLETE")
+    owner = cluster.get("ConfigMap", "data")["metadata"]["annotations"][OWNER]
+    assert owner == before["metadata"]["annotations"][OWNER]
+    stack.update(external).wait_state("UPDATE_COMPLETE")
+    assert "annotations" not in cluster.get("ConfigMap", "data")["metadata"]
+    stack.delete()
+    assert uid(cluster.get("ConfigMap", "data")) == uid(before)
+
+
+def test_a_renamed_job_does_not_run_twice_across_a_rollback(cluster):
+    stack = created(cluster, {"old": job(name="migrate")}, rollbackOnFailure=True)
+    before = uid(cluster.get("Job", "migrate"))
+    stack.update({"new": job(name="migrate"), "bad": failing("new")})
+    stack.wait_state("ROLLBACK_COMPLETE")
+    stack.update({"new": job(name="migrate")}).wait_state("UPDATE_COMPLETE")
+    assert uid(cluster.get("Job", "migrate")) == before
+
+
+def test_rejecting_a_nested_stack_hands_back_what_moved_into_it(cluster):
+    thing, inner = {"data": config_map(name="data")}, nested("inner.yaml", hooks=["verify"])
+    stack = created(cluster, thing | {"inner": inner}, files={"inner.yaml": hot({})})
+    before = uid(cluster.get("ConfigMap", "data"))
+    stack.update({"inner": inner}, files={"inner.yaml": hot(thing)})
+    stack.wait_hook("inner", "verify")
+    stack.reject("inner", "verify")
+    stack.wait_state("UPDATE_FAILED")
+    assert uid(cluster.get("ConfigMap", "data")) == before
+    stack.delete()
+    assert cluster.get("ConfigMap", "data") is None
+
+
+def test_rejecting_a_new_name_hands_back_the_object_that_had_it(cluster):
+    stack = created(cluster, {"a": config_map(name="x"), "b": config_map(name="y")})
+    before = uid(cluster.get("ConfigMap", "x"))
+    stack.update({"b": config_map(name="x", hooks=["verify"])})
+    stack.wait_hook("b", "verify")
+    stack.reject("b", "verify")
+    stack.wait_state("UPDATE_FAILED")
+    assert uid(cluster.get("ConfigMap", "x")) == before
+
+
+def test_delete_hooks_fire_for_an_object_only_when_it_goes(cluster):
+    thing = config_map(name="x", hooks=["pre-delete", "post-delete"])
+    stack = created(cluster, {"old": thing})
+    assert approve_all(stack.update({"new": thing})) == []
+    assert hook_names(approve_all(stack.update({}))) == ["pre-delete", "post-delete"]
