@@ -134,7 +134,9 @@ def test_being_suspended_is_not_taken_for_a_change(cluster):
     hearth(cluster, "suspend", "app", "--wait")
 
     assert "Stack is suspended" in plan(cluster, manifest("app:1"), code=0).stdout
-    assert actions(planned(cluster, manifest("app:2"))) == {"app.workers.0": "update"}
+    changes = planned(cluster, manifest("app:2"))
+    assert actions(changes) == {"app.workers.0": "update"}
+    assert "app:2" in json.dumps(changes["app.workers.0"])
 
 
 def test_hooks_unknown_values_and_refusals_are_foretold(cluster):
@@ -169,6 +171,8 @@ def test_a_renamed_resource_keeps_its_object_and_a_retained_one_is_released(clus
     )
     changes = planned(cluster, manifests.stack("app", {"two": config_map(name="same")}))
     assert actions(changes) == {"app.two": "adopt", "app.one": "release", "app.kept": "release"}
+    read = manifests.kubernetes_object("v1", "ConfigMap", {}, external_id="same")
+    assert planned(cluster, manifests.stack("app", {"two": read}))["app.one"]["action"] == "release"
 
 
 def test_secrets_are_masked_and_missing_rights_are_named(cluster):

@@ -52,8 +52,11 @@ class DryRun:
         else:
             dry = replace(request, query={**request.query, "dryRun": "All"})
             answer = await self._transport.send(dry)
-        if applies:
-            self._record(path, copy.deepcopy(answer))
+        if request.method == "PATCH" and "dryRun" not in request.query:
+            if applies:
+                self._record(path, copy.deepcopy(answer))
+            else:  # Only marks and suspensions are patched, and a plan lists neither.
+                self._written[path] = copy.deepcopy(answer)
         return answer
 
     async def _get(self, request: Request) -> Json:
