@@ -54,3 +54,17 @@ def test_a_rejected_verify_leaves_it_grown_though_it_was_never_committed(cluster
     stack.reject("data", "verify")
     stack.wait_state("UPDATE_FAILED")
     assert bound(cluster) == (before, "2Gi")
+
+
+def test_only_a_lower_size_in_the_template_is_a_request_to_shrink(cluster, resources):
+    stack = created(cluster, resources("1Gi", recreate=True))
+    before, _ = bound(cluster)
+    stack.update(resources("2Gi", recreate=True) | {"bad": BAD}).wait_state("UPDATE_FAILED")
+    stack.update(resources("1Gi", recreate=True)).wait_state("UPDATE_COMPLETE")
+    by_hand = {"spec": {"resources": {"requests": {"storage": "3Gi"}}}}
+    cluster.patch("PersistentVolumeClaim", "data", by_hand)
+    stack.update({"renamed": resources("1Gi", recreate=True)["data"]})
+    stack.wait_state("UPDATE_COMPLETE")
+    assert bound(cluster) == (before, "3Gi")
+    stack.update({"renamed": resources("500Mi")["data"]}).wait_state("UPDATE_FAILED")
+    assert "spec.resources.requests.storage" in stack.condition("Ready")["message"]

@@ -35,6 +35,26 @@ def test_what_becomes_external_is_released_only_by_the_commit(cluster, name):
     assert uid(cluster.get("ConfigMap", "data")) == uid(before)
 
 
+@pytest.mark.parametrize(
+    "taker",
+    [
+        kubernetes_object("v1", "ConfigMap", {}, external_id="data"),
+        config_map(name="data", deletion_policy="Retain"),
+    ],
+    ids=["external", "retained"],
+)
+def test_what_the_new_owner_has_released_is_not_deleted_by_the_old(cluster, taker):
+    user = rehearsal(depends_on="old", hooks=["pre-delete"])
+    stack = created(cluster, {"old": config_map(name="data"), "user": user})
+    stack.update({"new": taker, "bad": failing("new")}).wait_state("UPDATE_FAILED")
+    stack.delete(wait=False)
+    stack.wait_hook("user", "pre-delete")
+    cluster.wait("ConfigMap", "data", lambda found: "annotations" not in found["metadata"])
+    stack.approve("user", "pre-delete")
+    cluster.wait_gone("Stack", "app")
+    assert cluster.get("ConfigMap", "data")
+
+
 def test_a_renamed_job_does_not_run_twice_across_a_rollback(cluster):
     stack = created(cluster, {"old": job(name="migrate")}, rollbackOnFailure=True)
     before = uid(cluster.get("Job", "migrate"))
@@ -44,17 +64,19 @@ def test_a_renamed_job_does_not_run_twice_across_a_rollback(cluster):
     assert uid(cluster.get("Job", "migrate")) == before
 
 
-def test_rejecting_a_nested_stack_hands_back_what_moved_into_it(cluster):
-    thing, inner = {"data": config_map(name="data")}, nested("inner.yaml", hooks=["verify"])
+@pytest.mark.parametrize("policy", ["Delete", "Retain"])
+def test_rejecting_a_nested_stack_hands_back_what_moved_into_it(cluster, policy):
+    thing = {"data": config_map(name="data", deletion_policy=policy)}
+    inner = nested("inner.yaml", hooks=["verify"])
     stack = created(cluster, thing | {"inner": inner}, files={"inner.yaml": hot({})})
     before = uid(cluster.get("ConfigMap", "data"))
     stack.update({"inner": inner}, files={"inner.yaml": hot(thing)})
     stack.wait_hook("inner", "verify")
     stack.reject("inner", "verify")
     stack.wait_state("UPDATE_FAILED")
-    assert uid(cluster.get("ConfigMap", "data")) == before
-    stack.delete()
-    assert cluster.get("ConfigMap", "data") is None
+    found = cluster.get("ConfigMap", "data")
+    assert uid(found) == before
+    assert found["metadata"]["annotations"][OWNER].endswith("/app.data#0")
 
 
 def test_rejecting_a_new_name_hands_back_the_object_that_had_it(cluster):

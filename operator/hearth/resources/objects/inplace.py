@@ -21,19 +21,30 @@ async def change(target: Target, live: Json) -> Json:
     try:
         return await target.apply(live)
     except Invalid as error:
-        call, fields = target.call, {each.get("field", "") for each in error.causes}
-        going_back = call.returning or call.mandate.action is Action.RESTORE
-        if going_back and fields == {manifests.CLAIM_SIZE} and manifests.claim_size(live):
+        fields = {each.get("field", "") for each in error.causes}
+        too_large = fields == {manifests.CLAIM_SIZE} and manifests.claim_size(live)
+        if too_large and not await _asked_to_shrink(target, live):
             target.outgrown = True
             return await target.apply(live)
-        stale = [each for each in fields & _STALE_DEFAULTS if _is_unset(target, each, live)]
+        stale = [
+            each
+            for each in fields & _STALE_DEFAULTS
+            if manifests.is_default(each, target.call.properties, live)
+        ]
         if not stale or len(stale) < len(fields) or not target.is_mine(live):
             raise
     return await target.apply(await _own(target, live, stale))
 
 
-def _is_unset(target: Target, path: str, live: Json) -> bool:
-    return manifests.is_default(path, target.call.properties, live)
+async def _asked_to_shrink(target: Target, live: Json) -> bool:
+    """A claim may also be larger than its manifest because it grew, and that cannot be undone."""
+    call, instance = target.call, target.call.instance
+    if call.returning or call.mandate.action is Action.RESTORE or not target.is_mine(live):
+        return False
+    if instance.created_in <= call.mandate.committed < instance.used_through:
+        return False  # What grew it was never committed, so this may be its author's way back.
+    before = await call.properties_of(instance.definition)
+    return bool(manifests.claim_size(before) != manifests.claim_size(call.properties))
 
 
 async def _own(target: Target, live: Json, paths: list[str]) -> Json:

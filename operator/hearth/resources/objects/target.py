@@ -51,7 +51,7 @@ class Target:
         self.me = Owner(call.resource.namespace, call.resource.name, call.instance.incarnation)
         self.adopted = call.instance.adopted
         self.outgrown = manifests.claim_size(call.properties) == data.get("outgrown", "")
-        """A claim is larger than this manifest's size, because a rollback could not shrink it."""
+        """A claim has grown past this manifest's size, which is then left alone."""
         self.followed = self._follow()
 
     def __str__(self) -> str:
@@ -67,6 +67,8 @@ class Target:
 
     def is_mine(self, live: Json) -> bool:
         owner = Owner.of(live)
+        if owner is None and names.CEDED in self.call.resource.annotations:
+            return False  # The resource that took it over has released it.
         if owner is None:  # Someone replaced its metadata wholesale.
             return bool(live["metadata"].get("uid") == self.call.instance.data.get("uid"))
         return owner == self.me

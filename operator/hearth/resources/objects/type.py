@@ -157,7 +157,7 @@ class KubernetesObject(ResourceType):
 
     async def release(self, call: Call) -> Progressing:
         marked = call.definition.external_id is None or call.instance.uncommitted
-        if marked and (found := await _existing(call)):
+        if marked and (found := await _existing(call)) and not await ownership.hand_back(*found):
             await found[0].patch(found[1], {"metadata": manifests.RELEASE})
         return Done()
 
