@@ -144,7 +144,12 @@ class Feed:
         def feed(store: Store[Any]) -> None:
             plural = store.resource.plural
 
-            @kopf.on.event(names.GROUP, names.VERSION, plural, id=plural, registry=registry)
+            def news(event: Any, **_: Any) -> bool:
+                return event["type"] == "DELETED" or not store.has(event["object"])
+
+            @kopf.on.event(
+                names.GROUP, names.VERSION, plural, id=plural, when=news, registry=registry
+            )
             async def hear(event: Any, **_: Any) -> None:
                 self._engine.hear(store, event["type"], event["object"])
 

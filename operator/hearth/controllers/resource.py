@@ -79,7 +79,7 @@ async def _work(runtime: Runtime, host: ResourceHost, sheet: Worksheet) -> Rest 
         with contextlib.suppress(Unreadable):
             call = await host.call(sheet.resource, sheet.halted)
             await runtime.catalog[call.definition.type].halt(call)
-    if sheet.status.work is None:
+    if sheet.status.work is None and not sheet.just_applied:
         decision = Rest(await drift.tend(runtime, host, sheet))
     return decision
 

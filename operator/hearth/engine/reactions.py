@@ -100,7 +100,7 @@ def _done(machine: Machine, ask: Ask) -> None:
         machine.follow(Failed(f"its definition changed; {reason}"))
         return
     if ask.do in (Do.CREATE, Do.UPDATE):
-        instance.applied, instance.suspended = True, False
+        instance.applied, instance.suspended, sheet.just_applied = True, False, True
         sheet.next_step(*planning.acceptance(instance))
         return
     if ask.do is Do.RESUME:

@@ -37,6 +37,8 @@ class Worksheet:
         self.status = resource.status.draft()
         self.notices: list[Notice] = []
         self.mark = resource.annotations.get(names.MARK_UNHEALTHY)
+        self.just_applied = False
+        """The current instance was seen ready in this very pass, and needs no second look."""
         self.halted: Instance | None = None
         """An instance whose work was cut short; its type is told before the status is stored."""
 

@@ -169,4 +169,7 @@ def _path_of(resource: Resource, body: Json) -> str:
 
 
 def _options(dry_run: bool = False) -> dict[str, str]:
-    return {"fieldManager": names.FIELD_MANAGER} | ({"dryRun": "All"} if dry_run else {})
+    # The default only adds warnings, for which the server parses each body twice. An apply refuses
+    # unknown fields regardless.
+    options = {"fieldManager": names.FIELD_MANAGER, "fieldValidation": "Ignore"}
+    return options | ({"dryRun": "All"} if dry_run else {})

@@ -71,6 +71,11 @@ class Store(Generic[Kind]):
             each for each in self.below(namespace, stack) if names.parent_of(each.name) == stack
         ]
 
+    def has(self, body: Json) -> bool:
+        """Whether that version is no news, as when a watch echoes a write of ours."""
+        known = self._objects.get(name_of(body))
+        return bool(known and version_of(body) <= version_number(known.metadata.resource_version))
+
     def put(self, body: Json) -> Kind | None:
         key, version = name_of(body), version_of(body)
         old = self._objects.get(key)
