@@ -52,6 +52,11 @@ class ResourceHost:
         self._runtime.followers.setdefault((self.root.namespace, name), {})[self._key] = None
         return self.resources.get(self.root.namespace, name)
 
+    def readers(self) -> list[StackResource]:
+        namespace = self.root.namespace
+        found = self._runtime.readers.get((namespace, self.root.name), ())
+        return list(filter(None, (self.resources.get(namespace, each) for each in found)))
+
     def dropped(self, name: str) -> bool:
         namespace = self.root.namespace
         for level in (name, *names.ancestors_of(name)[:-1]):

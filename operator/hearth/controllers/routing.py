@@ -7,6 +7,7 @@ from hearth.controllers import remake
 from hearth.controllers.queue import RESOURCE, STACK, Key
 from hearth.controllers.runtime import Runtime
 from hearth.engine import situation, stack_status
+from hearth.kube.informer import Name
 
 
 def resource_changed(
@@ -24,18 +25,23 @@ def resource_changed(
     if (run := runtime.runs.get((namespace, parent))) and (new is None or new.acknowledged):
         run.touch(subject.spec.resource)
         runtime.wake_stack(namespace, parent)
-    if new and stack_status.notable(new):
-        runtime.notable.setdefault(root, {})[name] = None
-    elif name in runtime.notable.get(root, ()):
-        del runtime.notable[root][name]
-        if not runtime.notable[root]:
-            del runtime.notable[root]
+    _index(runtime.notable, root, name, bool(new and stack_status.notable(new)))
+    _index(runtime.readers, root, name, bool(new and new.spec.definition.external_id))
     if any(each and stack_status.notable(each) for each in (old, new)):
         for stack in names.ancestors_of(name):
             runtime.wake_stack(namespace, stack)
     for followed in (name, parent):
         for follower in runtime.followers.pop((namespace, followed), ()):
             runtime.queue.add(follower)
+
+
+def _index(table: dict[Name, dict[str, None]], root: Name, name: str, belongs: bool) -> None:
+    if belongs:
+        table.setdefault(root, {})[name] = None
+    elif name in table.get(root, ()):
+        del table[root][name]
+        if not table[root]:
+            del table[root]
 
 
 def stack_changed(runtime: Runtime, old: Stack | None, new: Stack | None) -> None:

@@ -64,6 +64,8 @@ class Runtime:
         self.runs: dict[Name, Underway] = {}
         self.notable: dict[Name, dict[str, None]] = {}
         """For each root Stack, the resources with a hook, a mark or a symptom."""
+        self.readers: dict[Name, dict[str, None]] = {}
+        """For each root Stack, the resources with an `external_id`."""
         self.followers: dict[Name, dict[Key, None]] = {}
         """Who is to be woken, once, when that StackResource or one directly below it changes."""
         self.remaking: dict[Key, Object] = {}

@@ -123,6 +123,9 @@ class DryHost:
     def follow_resource(self, name: str) -> StackResource | None:
         return self.resources.get(self.root.namespace, name)
 
+    def readers(self) -> list[StackResource]:
+        return [each for each in self.resources.all() if each.spec.definition.external_id]
+
     def dropped(self, name: str) -> bool:
         for level in (name, *names.ancestors_of(name)[:-1]):
             resource, wanted = self.follow_resource(level), self.wanted.get(names.parent_of(level))

@@ -67,6 +67,9 @@ class Host(Protocol):
     def follow_resource(self, name: str) -> StackResource | None:
         """Another StackResource of the same root Stack."""
 
+    def readers(self) -> list[StackResource]:
+        """The StackResources of the same root Stack that have an `external_id`."""
+
     def dropped(self, name: str) -> bool:
         """Whether the running traversal is to remove that StackResource."""
 
