@@ -94,3 +94,46 @@ def test_delete_hooks_fire_for_an_object_only_when_it_goes(cluster):
     stack = created(cluster, {"old": thing})
     assert approve_all(stack.update({"new": thing})) == []
     assert hook_names(approve_all(stack.update({}))) == ["pre-delete", "post-delete"]
+
+
+def test_an_object_stays_while_the_template_reads_it(cluster):
+    read = {"read": kubernetes_object("v1", "ConfigMap", {}, external_id="data")}
+    stack = created(cluster, {"own": config_map(name="data")})
+    stack.update(read | {"own": config_map(name="data")}).wait_state("UPDATE_COMPLETE")
+    stack.update(read).wait_state("UPDATE_COMPLETE")
+    assert "annotations" not in cluster.get("ConfigMap", "data")["metadata"]
+
+
+def test_external_counts_though_no_update_got_that_far(cluster):
+    stack = created(cluster, {"own": config_map(name="data")})
+    read = kubernetes_object("v1", "ConfigMap", {}, external_id="data", depends_on="bad")
+    stack.update({"own": read, "bad": failing(None)}).wait_state("UPDATE_FAILED")
+    stack.delete()
+    assert cluster.get("ConfigMap", "data")
+
+
+def test_retain_outlasts_a_rename_that_was_never_committed(cluster):
+    stack = created(cluster, {"old": config_map(name="data", deletion_policy="Retain")})
+    stack.update({"new": config_map(name="data"), "bad": failing("new")}).wait_state(
+        "UPDATE_FAILED"
+    )
+    stack.delete()
+    assert cluster.get("ConfigMap", "data")
+
+
+def test_drift_is_repaired_after_an_earlier_name_was_given_away(cluster):
+    stack = created(cluster, {"a": config_map(name="one")})
+    stack.update({"a": config_map(name="two"), "b": config_map(name="one", depends_on="a")})
+    stack.wait_state("UPDATE_COMPLETE")
+    cluster.delete("ConfigMap", "two")
+    assert cluster.wait("ConfigMap", "two")["data"] == {"key": "value"}
+
+
+def test_a_resource_becomes_a_nested_stack_around_its_object_and_back(cluster):
+    thing = config_map(name="data", hooks=["pre-delete"], recreate=True)
+    files = {"inner.yaml": hot({"it": config_map(name="data")})}
+    stack = created(cluster, {"a": thing}, files=files)
+    before = uid(cluster.get("ConfigMap", "data"))
+    assert approve_all(stack.update({"a": nested("inner.yaml", hooks=["pre-delete"])})) == []
+    stack.update({"a": thing | {"hooks": []}}).wait_state("UPDATE_COMPLETE")
+    assert uid(cluster.get("ConfigMap", "data")) == before

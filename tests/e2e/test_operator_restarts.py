@@ -5,6 +5,21 @@ import pytest
 from tests.support.conditions import is_true
 from tests.support.manifests import config_map, deployment, job
 from tests.support.objects import let_pods_start, names, physical, uid, wait_reason
+from tests.support.updates import approve_all, config_maps, created
+
+
+def back_up_and_erase(cluster, stack, stale=()):
+    """Kills the operator. The copies have no status or UID; `stale` is more metadata to keep."""
+    cluster.operator.kill()
+    backup = [*cluster.list("StackResource"), *cluster.list("Secret"), stack.get()]
+    for each in backup:
+        kind, metadata = each["kind"], each["metadata"]
+        cluster.patch(kind, metadata["name"], {"metadata": {"finalizers": None}})
+        cluster.delete(kind, metadata["name"])
+        each.pop("status", None)
+        kept = "name", "labels", "annotations", "finalizers", *stale
+        each["metadata"] = {key: metadata[key] for key in kept if key in metadata}
+    return backup
 
 
 def test_kubectl_wait_blocks_on_an_edit_that_no_operator_has_seen(cluster, own_operator):
@@ -12,6 +27,9 @@ def test_kubectl_wait_blocks_on_an_edit_that_no_operator_has_seen(cluster, own_o
     stack.wait_state("CREATE_COMPLETE")
     own_operator.kill()
     stack.update({"it": config_map({"key": "edited"})})
+    # kubectl waits on the API server's watch cache, which can lag behind the edit.
+    cached = cluster.api.kind("Stack"), cluster.namespace, {"resourceVersion": "0"}
+    cluster.eventually(lambda: cluster.api.list(*cached)[0][0]["metadata"]["generation"] == 2)
     waited = cluster.kubectl(
         "wait", "stack/app", "--for=condition=Ready", "--timeout=1s", check=False
     )
@@ -72,16 +90,7 @@ def test_stacks_restored_from_a_backup_find_their_objects(cluster, own_operator,
     config = physical(stack, "config")
     cluster.eventually(lambda: not cluster.list("Job"))
     cluster.eventually(lambda: len(cluster.list("Secret")) == 1)  # The old definition is tidied.
-    own_operator.kill()
-
-    backup = [*cluster.list("StackResource"), *cluster.list("Secret"), stack.get()]
-    for each in backup:
-        kind, metadata = each["kind"], each["metadata"]
-        cluster.patch(kind, metadata["name"], {"metadata": {"finalizers": None}})
-        cluster.delete(kind, metadata["name"])
-        each.pop("status", None)
-        kept = "name", "labels", "annotations", "finalizers", *stale
-        each["metadata"] = {key: metadata[key] for key in kept if key in metadata}
+    backup = back_up_and_erase(cluster, stack, stale)
     recordings = [cluster.record(kind) for kind in ("ConfigMap", "Job")]
     web = cluster.get("Deployment", "web")
     own_operator.start()
@@ -101,3 +110,24 @@ def test_stacks_restored_from_a_backup_find_their_objects(cluster, own_operator,
     stack.delete()
     assert names(cluster, "ConfigMap", stack) + names(cluster, "Deployment", stack) == []
     assert cluster.list("StackResource") + cluster.list("Secret") == []
+
+
+def test_a_backup_taken_at_hooks_and_while_suspended_loses_none_of_that(cluster, own_operator):
+    web = deployment(name="web", replicas=2, ignore_fields=["spec.replicas"])
+    stack = created(cluster, {"web": web, "moving": config_map(name="one")})
+    moving = config_map(name="two", hooks=["pre-update"])
+    stack.update(
+        {"web": web, "moving": moving, "new": config_map(name="new", hooks=["post-create"])}
+    )
+    stack.wait_hook("moving", "pre-update")
+    stack.wait_hook("new", "post-create")
+    stack.update(suspend=True).wait_state("SUSPEND_COMPLETE")
+    backup = back_up_and_erase(cluster, stack)
+    backup[-1]["spec"]["suspend"] = False
+    for each in backup:
+        cluster.create(each)
+    own_operator.start()
+    passed = {(resource, hook) for resource, hook, _ in approve_all(stack)}
+    assert passed == {("moving", "pre-update"), ("new", "post-create")}
+    assert sorted(config_maps(stack)) == ["new", "two"]
+    assert cluster.get("Deployment", "web")["spec"]["replicas"] == 2

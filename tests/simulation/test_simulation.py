@@ -28,8 +28,9 @@ def test_a_nested_stack_cleans_up_before_what_its_old_members_used(seed):
     assert simulate(seed).violations == []
 
 
-def test_a_renamed_resource_passes_the_hook_that_its_object_was_owed():
-    assert simulate(4371).violations == []
+@pytest.mark.parametrize("seed", [713, 4371])
+def test_a_renamed_resource_passes_the_hooks_that_its_object_was_owed(seed):
+    assert simulate(seed).violations == []
 
 
 def test_a_seed_gives_the_same_run_in_any_process():

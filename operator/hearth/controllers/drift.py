@@ -28,8 +28,7 @@ async def tend(runtime: Runtime, host: ResourceHost, sheet: Worksheet) -> float 
     """Returns when to look again, if a look or a repair has been put off."""
     status, current, root = sheet.status, sheet.status.current, host.root
     in_place = current and current.completed and not (current.pending or current.suspended)
-    given_up = sheet.order.verb is Verb.DELETE or names.CEDED in sheet.resource.annotations
-    if not current or not in_place or given_up or root.deleting:
+    if not current or not in_place or sheet.order.verb is Verb.DELETE or root.deleting:
         status.symptom = None
         return None
     kind = runtime.catalog[current.definition.type]
@@ -44,6 +43,10 @@ async def tend(runtime: Runtime, host: ResourceHost, sheet: Worksheet) -> float 
         # Raising would also discard the result of the work that has just ended.
         return sheet.now + (getattr(fault, "retry_after", None) or _AFTER_FAULT)
     if seen is None:
+        return None
+    unsettled = root.status.running or root.status.ledger.fault
+    if names.CEDED in sheet.resource.annotations and (seen.foreign or unsettled):
+        status.symptom = None  # Its object may be another resource's by now.
         return None
     holdings.learn(current, seen.learned)
     drifted = seen.health in (Health.DRIFTED, Health.MISSING)

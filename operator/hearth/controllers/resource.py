@@ -122,7 +122,7 @@ def _addressee(runtime: Runtime, sheet: Worksheet, key: str, text: str) -> Insta
 def _copy(resource: StackResource) -> dict[str, str | None]:
     """The annotation that keeps what cannot be observed again, should the status be lost."""
     status, stored = resource.status, resource.annotations.get(names.FACTS)
-    if not status.instances or not (stored or holdings.needs_copy(status)):
+    if not status.instances or not (stored or holdings.needs_copy(resource)):
         return {}
     text = status.model_dump_json(include=_HOLDINGS, by_alias=True, exclude_defaults=True)
     if len(text) > _LARGEST_COPY:

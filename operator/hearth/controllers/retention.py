@@ -1,7 +1,7 @@
 """What the spec says to retain, where no order has carried that to the resource.
 
-An update that adds `deletion_policy: Retain` may fail further up the graph, wait for a resume, or
-be overtaken by a deletion. Its author still expects the resource to be kept.
+An update that adds `deletion_policy: Retain` or an `external_id` may fail further up the graph,
+wait for a resume, or be overtaken by a deletion. Its author still expects the thing to be kept.
 """
 
 import contextlib
@@ -38,7 +38,7 @@ async def retained(runtime: Runtime, root: Stack, stack: str) -> frozenset[str]:
     except TemplateError:
         return frozenset()
     nodes = template.nodes.values() if template else ()
-    return frozenset(node.name for node in nodes if node.retain)
+    return frozenset(node.name for node in nodes if node.retain or node.external)
 
 
 async def _as_specified(runtime: Runtime, root: Stack, stack: str) -> Template | None:

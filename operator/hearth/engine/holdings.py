@@ -1,7 +1,7 @@
 """Bookkeeping of the things that one resource stands for: current, retired and former."""
 
 from hearth.api.orders import Definition, Mandate
-from hearth.api.resource import Holdings, Instance
+from hearth.api.resource import Holdings, Instance, StackResource
 from hearth.api.states import Hook
 from hearth.engine.outcomes import Identity, Learned
 
@@ -123,10 +123,13 @@ def predecessor_for(
     return None
 
 
-def needs_copy(holdings: Holdings) -> bool:
-    """Whether these holdings say more than the spec and the world could tell again."""
-    current = holdings.current
-    unusual = current and (
-        current.durable or current.finished or current.adopted or current.pending
-    )
-    return bool(holdings.incarnations > 1 or unusual)
+def needs_copy(resource: StackResource) -> bool:
+    """Whether its holdings say more than the spec and the world could tell again."""
+    status, current = resource.status, resource.status.current
+    if current is None or status.incarnations > 1:
+        return status.incarnations > 1
+    # Work that goes on unhindered is soon done, and is not worth a write.
+    held_up = status.pending_hook or not status.work
+    behind = current.owed or current.definition.digest != resource.spec.definition.digest
+    unusual = current.durable or current.finished or current.adopted or current.pending
+    return bool(unusual or (held_up and behind))

@@ -153,12 +153,10 @@ class Machine:
             made = status.former or any(each.completed for each in status.instances)
             return Action.UPDATE if made else Action.CREATE, [Step(do=Do.PLAN)]
         if order.verb is Verb.DELETE:
-            if current and self._may_have_passed_on():
-                return Action.DELETE, [Step(do=Do.OBSERVE)]
-            return Action.DELETE, planning.removal(current) if current else []
+            return Action.DELETE, self._removal(current) if current else []
         if order.verb is Verb.CLEAN:
             doomed = [each for each in status.retired if each.incarnation in order.incarnations]
-            steps = [step for each in doomed for step in planning.removal(each)]
+            steps = [step for each in doomed for step in self._removal(each)]
             if current and current.incarnation in order.incarnations:
                 steps.append(Step(do=Do.COMMIT))
             return Action.UPDATE if current else Action.DELETE, steps
@@ -168,11 +166,13 @@ class Machine:
         also = planning.steps_for(do, retired) if do in (Do.SUSPEND, Do.RESUME) else []
         return action, [*also, Step(do=do)] if current else also
 
-    def _may_have_passed_on(self) -> bool:
+    def _removal(self, instance: Instance) -> list[Step]:
         """Delete hooks must not fire for an object that another resource has taken over."""
         sheet = self.sheet
         hooked = {Hook.PRE_DELETE, Hook.POST_DELETE} & {*sheet.spec.policy.hooks, *self.order.hooks}
-        return bool(hooked) and names.CEDED in sheet.resource.annotations
+        if hooked and names.CEDED in sheet.resource.annotations:
+            return planning.steps_for(Do.OBSERVE, [instance])
+        return planning.removal(instance)
 
     def _step(self, work: Work, step: Step) -> Ask | Store | Rest | None:
         sheet, status, epoch = self.sheet, self.status, self.sheet.mandate.epoch
@@ -339,7 +339,8 @@ class Machine:
             current.requires, current.retain = sheet.spec.requires, sheet.spec.policy.retain
             current.used_through = sheet.mandate.epoch
             sheet.spend_mark()
-            sheet.take(names.CEDED)
+            if not status.retired:
+                sheet.take(names.CEDED)
             sheet.take(names.RESIZE)
         elif self.order.verb is Verb.DELETE:
             status.former = []

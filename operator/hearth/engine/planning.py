@@ -52,9 +52,15 @@ class Planner:
         current, mandate = self.held.current, self.order.traversal
         if current is None or current.traits.composite:
             return False
-        spared = current.traits.holds_data or current.traits.lasting or current.retain
-        renewed = mandate.renew and not spared and current.definition.external_id is None
-        return self.marked or (renewed and current.created_in < mandate.epoch)
+        if self.marked or not mandate.renew:
+            return self.marked
+        spared = self._holds_data(current) or current.traits.lasting or current.retain
+        external = current.definition.external_id is not None
+        return not (spared or external) and current.created_in < mandate.epoch
+
+    def _holds_data(self, current: Instance) -> bool:
+        now = self.identify(current.incarnation)  # A remote type may have said so since.
+        return current.traits.holds_data or (now.key == current.identity and now.traits.holds_data)
 
     def first_steps(self) -> list[Step] | Failed:
         """Empty if the resource is already as it should be."""
@@ -146,12 +152,21 @@ class Planner:
             return "it is external, so Hearth does not replace it" if same_name else None
         if same_name and (policy.retain or current.retain):
             return "replacing it under a fixed name would delete what deletion_policy retains"
-        if self.returning and traits.holds_data and not (self.condemned or self._stands_in()):
+        # Nothing is lost with what a provider failed to make, or with what stays as external.
+        kept = (self.target.type, self.target.external_id) == (
+            current.latest.type,
+            current.physical_id,
+        )
+        harmless = traits.patient and (kept or not (current.completed or current.applied))
+        holds_data = self._holds_data(current) and not harmless
+        if self.returning and holds_data and not (self.condemned or self._stands_in()):
             return "it holds data, so going back does not replace it; apply a spec that fits it"
         uncommitted = current.created_in > self.order.traversal.committed and not current.adopted
         if policy.recreate or (self.returning and uncommitted):
             return None
-        if traits.holds_data and (current.completed or current.physical_id):
+        if holds_data and (current.completed or current.physical_id):
+            if traits.composite:
+                return "that deletes all that its nested stack holds, so it needs `recreate: true`"
             return "it holds data, so it is replaced only with `recreate: true`"
         by_default = traits.disposable and policy.recreate is None
         if same_name and not (self.condemned or by_default):

@@ -40,12 +40,13 @@ def absorb(machine: Machine, ask: Ask, outcome: Outcome) -> Rest | None:
     if isinstance(outcome, Waiting):
         return _wait(sheet, outcome)
     work.calls += 1
+    removing = sheet.order.verb in (Verb.DELETE, Verb.CLEAN)
     match outcome:
         case Done():
             _done(machine, ask)
-        case Observed(foreign=True) if sheet.order.verb is Verb.DELETE:
+        case Observed(foreign=True) if removing:
             sheet.next_step(Step(do=Do.FORGET, incarnation=instance.incarnation))
-        case _ if ask.do is Do.OBSERVE and sheet.order.verb is Verb.DELETE:
+        case _ if ask.do is Do.OBSERVE and removing:
             sheet.next_step(*planning.removal(instance))
         case Observed():
             machine.follow(machine.planner().after_observing(outcome))
@@ -64,7 +65,8 @@ def _touched(sheet: Worksheet, ask: Ask) -> None:
         sheet.touch(ask.instance)
     elif ask.do is Do.CREATE:
         holdings.owe(ask.instance, Hook.POST_CREATE)
-    if ask.do in (Do.CREATE, Do.UPDATE):
+    # A nested stack keeps its mark until the last of its members has been replaced.
+    if ask.do in (Do.CREATE, Do.UPDATE) and not ask.instance.traits.composite:
         sheet.spend_mark()
     if ask.do in (Do.CREATE, Do.DELETE):
         ask.instance.suspect = True
@@ -132,7 +134,9 @@ def _fail(sheet: Worksheet, ask: Ask, failure: Failed, *, untouched: bool) -> No
         note = f"attempt {status.attempts} of {attempts} failed: {failure.reason}"
         sheet.notify("Retrying", note, warning=True)
         ours = instance.incarnation >= work.first_incarnation and not instance.retain
-        if ask.do is Do.CREATE and ours:
+        # A provider makes another thing for each try, so a retained leftover has to be released.
+        spent = instance.traits.patient and instance.physical_id and not instance.completed
+        if ask.do is Do.CREATE and (ours or spent):
             leftover = planning.removal(instance, hooks=False)
             sheet.next_step(*leftover, Step(do=Do.ADMIT), Step(do=Do.CREATE))
         else:

@@ -180,6 +180,7 @@ class ResourceReader:
             adopt=settings.get("adopt", False),
             recreate=settings.get("recreate"),
             retain=settings.get("deletion_policy", "").lower() == "retain",
+            external="external_id" in parts,
         )
         return Resource(node, target, MappingOf(parts), registry_key, undecided)
 

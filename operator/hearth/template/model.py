@@ -46,6 +46,7 @@ class Node:
     adopt: bool = False
     recreate: bool | None = None
     retain: bool = False
+    external: bool = False
 
 
 @dataclass(frozen=True)

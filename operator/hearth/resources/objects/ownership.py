@@ -3,12 +3,13 @@
 from hearth.api import names
 from hearth.api.base import Json
 from hearth.api.orders import Verb
-from hearth.api.states import Hook
+from hearth.api.resource import StackResource
 from hearth.engine import holdings
 from hearth.engine.outcomes import Learned, Waiting
 from hearth.kube.api import STACKS
 from hearth.kube.errors import Forbidden
 from hearth.resources.objects.target import Owner, Target
+from hearth.resources.protocol import Call, Host
 
 
 async def objection(target: Target, live: Json) -> str | None:
@@ -37,12 +38,23 @@ async def _within_the_stack(target: Target, owner: Owner) -> str | None:
         return None
     current = other.status.current
     in_use = not other.acknowledged or (current and current.incarnation == owner.incarnation)
-    if in_use and not host.dropped(other.name):
+    if in_use and not _on_its_way_out(host, other):
         return f"{target} exists and belongs to resource {other.name} of this stack"
+    held = holdings.find(other.status, owner.incarnation)
+    if held and (held.retain or other.spec.policy.retain):
+        target.adopted = True  # Until the new definition is complete, it is only ever released.
     if names.CEDED not in other.annotations:
         # Should the change be rolled back, that resource must not be passed by as unchanged.
         await host.resources.annotate(other, {names.CEDED: target.me.resource})
     return None
+
+
+def _on_its_way_out(host: Host, resource: StackResource) -> bool:
+    for name in names.ancestors_of(resource.name)[:-1]:
+        above = host.resources.get(resource.namespace, name)
+        if above and above.status.current and not above.status.current.traits.composite:
+            return True  # Its nested stack has been replaced by a plain resource.
+    return host.dropped(resource.name)
 
 
 def inheritance(target: Target, live: Json) -> Waiting | None:
@@ -54,10 +66,12 @@ def inheritance(target: Target, live: Json) -> Waiting | None:
     reason = f"{target} is passing over from {other.name}"
     if not other.acknowledged:
         return Waiting(reason, seconds=0.1, untouched=True)
-    # Whoever approved a pre-update may have taken it out of service, and waits to put it back.
+    # A rename is no way round a hook, and what a pre-update took out of service has to come back.
     held = holdings.find(other.status, owner.incarnation)
-    if held and Hook.POST_UPDATE in held.owed and Hook.POST_UPDATE not in call.instance.owed:
-        return Waiting(reason, Learned(owed=(Hook.POST_UPDATE,)), seconds=0.01, untouched=True)
+    if owed := tuple(
+        each for each in (held.owed if held else ()) if each not in call.instance.owed
+    ):
+        return Waiting(reason, Learned(owed=owed), seconds=0.01, untouched=True)
     return None
 
 
@@ -72,13 +86,29 @@ async def shelter(target: Target, live: Json) -> bool:
     return True
 
 
+def _making_room(call: Call) -> bool:
+    """Whether an object is being deleted in order to be made again under its name."""
+    current = call.resource.status.current
+    in_the_way = current is not None and current.incarnation == call.instance.incarnation
+    return in_the_way and call.resource.spec.order.verb is Verb.APPLY
+
+
+def still_read(call: Call) -> bool:
+    """Whether the template goes on naming this instance's object as an `external_id`."""
+    if call.host.root.deleting or _making_room(call):
+        return False
+    for each in call.host.readers():
+        current = each.status.current
+        same = current is not None and current.identity == call.instance.identity
+        if same and each.name != call.resource.name and not _on_its_way_out(call.host, each):
+            return True
+    return False
+
+
 async def hand_back(target: Target, live: Json) -> bool:
     """Return an object to the resource that it was taken from, if no commit has made that final."""
     call, root = target.call, target.call.host.root
-    current = call.resource.status.current
-    in_the_way = current is not None and current.incarnation == call.instance.incarnation
-    making_room = call.resource.spec.order.verb is Verb.APPLY and in_the_way
-    if making_room or root.deleting or root.status.ledger.committed >= call.mandate.epoch:
+    if _making_room(call) or root.deleting or root.status.ledger.committed >= call.mandate.epoch:
         return False
     for other in call.host.resources.below(root.namespace, root.name):
         for each in other.status.instances if other.name != call.resource.name else ():

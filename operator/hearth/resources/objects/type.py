@@ -129,7 +129,7 @@ class KubernetesObject(ResourceType):
         return Done()
 
     async def delete(self, call: Call) -> Progressing:
-        if call.definition.external_id is not None:
+        if call.definition.external_id is not None or ownership.still_read(call):
             return await self.release(call)
         if (found := await _existing(call)) is None or await ownership.hand_back(*found):
             return Done()
@@ -187,6 +187,9 @@ class KubernetesObject(ResourceType):
         ):
             return changes.await_gone(target, live, untouched=True)
         seen = await self._examine(target, live)
+        stopped = live and not call.instance.suspended and suspension.start(live)
+        if stopped and not seen.foreign and call.definition.external_id is None:
+            return Observed(Health.DRIFTED, f"{target} is still suspended")
         changing = call.resource.spec.definition.digest != call.definition.digest
         if seen.health is Health.BROKEN and changing and not call.instance.traits.disposable:
             return replace(seen, health=Health.DRIFTED)  # The new definition may mend it.
