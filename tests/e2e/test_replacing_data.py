@@ -1,9 +1,19 @@
 """Which replacements need consent, and what becomes of a failed try's leftover."""
 
-from tests.support.manifests import config_map
+from tests.support.manifests import claim, config_map
 from tests.support.providers import RemoteType, answer, standing_request
-from tests.support.templates import group
-from tests.support.updates import approve_all, config_maps, created, mark, stalled, wait_condition
+from tests.support.templates import group, heat, hot, nested
+from tests.support.updates import (
+    approve_all,
+    config_maps,
+    created,
+    mark,
+    physical_id,
+    rehearsal,
+    stalled,
+    uid,
+    wait_condition,
+)
 
 
 def made(cluster, resource):
@@ -60,3 +70,27 @@ def test_a_mark_on_a_group_outlasts_a_cancel(cluster):
     approve_all(stack.act("retry"))
     assert stack.status["state"] == "UPDATE_COMPLETE"
     assert not before.keys() & config_maps(stack).keys()
+
+
+def test_a_batch_leaves_passwords_and_claims_for_a_rollback_to_return_to(cluster):
+    def spec(salt, mode, **more):
+        member = hot({"password": heat("RandomString", {"salt": salt})})
+        volume = claim(recreate=True, spec={"accessModes": [mode]})
+        rolling = {"rolling_update": {"max_batch_size": 1}}
+        groups = {"a": group(1, nested("m.yaml"), **rolling), "b": group(1, volume, **rolling)}
+        return {"resources": groups | more, "files": {"m.yaml": member}}
+
+    stack = created(cluster, **spec("1", "ReadWriteOnce"), rollbackOnFailure=True)
+    before = [physical_id(stack, each) for each in ("a.0.password", "b.0")]
+    bad = rehearsal(fail=True, depends_on=["a", "b"])
+    stack.update(**spec("2", "ReadWriteMany", bad=bad)).wait_state("ROLLBACK_COMPLETE")
+    assert [physical_id(stack, each) for each in ("a.0.password", "b.0")] == before
+
+
+def test_a_claim_moves_out_of_a_rolling_member(cluster):
+    rolling = {"g": group(1, nested("m.yaml"), rolling_update={"max_batch_size": 1})}
+    stack = created(cluster, rolling, files={"m.yaml": hot({"data": claim(name="data")})})
+    before = uid(cluster.get("PersistentVolumeClaim", "data"))
+    moved = rolling | {"data": claim(name="data", depends_on="g")}
+    stack.update(moved, files={"m.yaml": hot({})}).wait_state("UPDATE_COMPLETE")
+    assert uid(cluster.get("PersistentVolumeClaim", "data")) == before

@@ -6,6 +6,7 @@ from hearth.api.resource import StackResource
 from hearth.api.stack import Phase, Stack, Traversal
 from hearth.api.states import Action, Fault
 from hearth.controllers import definitions
+from hearth.controllers.calls import ResourceHost
 from hearth.controllers.definitions import Compiled
 from hearth.controllers.forward import ForwardRun
 from hearth.controllers.queue import STACK, Key
@@ -14,6 +15,7 @@ from hearth.controllers.runtime import Runtime
 from hearth.engine import dispatch, holdings, rolling
 from hearth.engine.dispatch import Standing
 from hearth.engine.graphs import Chore
+from hearth.engine.notices import listed
 from hearth.template import Template
 
 
@@ -51,9 +53,7 @@ class RollingRun(ForwardRun):
             return Standing.BUSY
         elif visit is Standing.DONE and resource and not cleaning and self._policy.max_batch_size:
             # A batch's predecessors go with it, so that the group never doubles.
-            current = resource.status.current
-            spent = [each.incarnation for each in resource.status.retired]
-            spent += [current.incarnation] if current and current.uncommitted else []
+            spent = self._spent(resource)
             if spent and self._ordered(resource, Verb.APPLY):
                 self.batch[name] = None
                 return self.reorder(Verb.CLEAN, resource, incarnations=spent)
@@ -63,6 +63,19 @@ class RollingRun(ForwardRun):
                 del self.batch[name]
                 self._note_end()
         return visit
+
+    def _spent(self, member: StackResource) -> list[int]:
+        """What a rollback could not make again is left for the root's cleanup."""
+        current = member.status.current
+        spent = [each.incarnation for each in member.status.retired if not rolling.precious(each)]
+        if current and current.uncommitted and current.traits.composite:
+            host = ResourceHost(self.runtime, self.root, member.name)
+            below = self.runtime.resources.below(self.namespace, member.name)
+            if not any(
+                rolling.has_precious(each, dropped=host.dropped(each.name)) for each in below
+            ):
+                spent.append(current.incarnation)
+        return spent
 
     def _ordered(self, resource: StackResource, verb: Verb) -> bool:
         order = resource.spec.order
@@ -133,10 +146,11 @@ class RollingRun(ForwardRun):
         others = sum(names.parent_of(each.name) != self.name for each in members)
         notable = runtime.notable.get((self.namespace, self.root.name), ())
         troubled = filter(None, (runtime.resources.get(self.namespace, each) for each in notable))
+        serving = rolling.in_service(members, [*members, *troubled])
         batch = rolling.next_batch(
             self._policy,
             {name: self.resource(name) for name in self._held},
-            serving=rolling.in_service(members, [*members, *troubled]),
+            serving=serving,
             size=len(self.template.nodes) + others,
             spared=self._spares is not None,
         )
@@ -153,7 +167,8 @@ class RollingRun(ForwardRun):
             del self._held[name]
             self.batch[name] = None
             self.touch(name)
-        return batch.obstacle
+        idle = [each.name for each in members if batch.obstacle and each.name not in serving]
+        return batch.obstacle + (f"; out of service: {listed(idle)}" if idle else "")
 
     async def _add_spares(self, count: int) -> None:
         """They are not part of the template, so cleanup removes them."""

@@ -1,10 +1,10 @@
-"""Which members of a group change next."""
+"""Which members of a group change next, and what their batch may clean up."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from hearth.api import names
-from hearth.api.resource import StackResource
+from hearth.api.resource import Instance, StackResource
 from hearth.api.states import Progress
 from hearth.engine import holdings
 from hearth.template import Rolling
@@ -35,6 +35,22 @@ def changing(member: StackResource, traversal: str) -> bool:
     if member.spec.order.traversal.id != traversal:
         return not member.acknowledged or bool(status.work and status.work.patient)
     return member.result is None or member.result.outcome is not Progress.COMPLETE
+
+
+def precious(instance: Instance) -> bool:
+    return instance.traits.holds_data or instance.traits.lasting or instance.retain
+
+
+def has_precious(resource: StackResource, *, dropped: bool) -> bool:
+    """Whether cleaning this resource up would remove what cannot be made again."""
+    current = resource.status.current
+    # The members of a nested stack answer for themselves, unless it is retained as a whole.
+    going = (
+        [current]
+        if dropped and current and (current.retain or not current.traits.composite)
+        else []
+    )
+    return any(map(precious, [*resource.status.retired, *going]))
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,8 @@ class DryRun:
         if request.method == "PATCH" and "dryRun" not in request.query:
             if applies:
                 self._record(path, copy.deepcopy(answer))
-            else:  # Only marks and suspensions are patched, and a plan lists neither.
+            elif "managedFields" not in request.body["metadata"]:
+                # Later reads see marks and suspensions, though a plan lists neither.
                 self._written[path] = copy.deepcopy(answer)
         return answer
 

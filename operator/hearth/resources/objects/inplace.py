@@ -1,19 +1,27 @@
 """Changing an object in place, where one plain apply is not enough."""
 
-from dataclasses import replace
+import contextlib
 
 from hearth.api.base import Json
 from hearth.api.states import Action
-from hearth.kube.errors import Invalid
-from hearth.resources.objects import manifests, suspension
+from hearth.kube.errors import ApiError, Conflict, Invalid
+from hearth.resources.objects import managers, manifests, suspension
 from hearth.resources.objects.target import Target
 
+_TRIES = 5
 _STALE_DEFAULTS = {"spec.strategy.rollingUpdate", "spec.updateStrategy.rollingUpdate"}
 """The server fills these in for one strategy, and refuses them under another."""
 
 
 async def change(target: Target, live: Json) -> Json:
     """Raises Invalid if the object cannot be brought to its manifest."""
+    applied = await _apply(target, live)
+    with contextlib.suppress(ApiError):  # The change is made, and the next one tries this again.
+        await _own(target, applied)
+    return applied
+
+
+async def _apply(target: Target, live: Json) -> Json:
     if patch := suspension.start(live):
         # What is about to be replaced, such as a Job with a bad image, must not start again.
         await target.apply(live, dry_run=True)
@@ -31,9 +39,12 @@ async def change(target: Target, live: Json) -> Json:
             for each in fields & _STALE_DEFAULTS
             if manifests.is_default(each, target.call.properties, live)
         ]
-        if not stale or len(stale) < len(fields) or not target.is_mine(live):
+        if not stale or len(stale) < len(fields):
             raise
-    return await target.apply(await _own(target, live, stale))
+    spec = target.call.properties["spec"]
+    keys = [each.split(".")[1] for each in stale]
+    patch = {"spec": {key: spec[key] | {"rollingUpdate": None} for key in keys}}
+    return await target.apply(await target.patch(live, patch))
 
 
 async def _asked_to_shrink(target: Target, live: Json) -> bool:
@@ -47,10 +58,18 @@ async def _asked_to_shrink(target: Target, live: Json) -> bool:
     return bool(manifests.claim_size(before) != manifests.claim_size(call.properties))
 
 
-async def _own(target: Target, live: Json, paths: list[str]) -> Json:
-    """Apply removes only the fields that it has set, so set these to what they already are."""
-    call = target.call
-    earlier = manifests.with_defaults(await call.properties_of(call.instance.latest), paths, live)
-    earlier["apiVersion"] = target.resource.api_version
-    same = replace(call, payload=replace(call.payload, properties=earlier))
-    return await Target(same, target.resource).apply(live)
+async def _own(target: Target, live: Json | None) -> None:
+    """Become the only owner of what the manifest sets, so that a later manifest can drop it."""
+    address = target.resource, target.namespace, target.name
+    for _ in range(_TRIES):
+        if live is None or (entries := managers.unshared(live)) is None:
+            return
+        metadata = {
+            "resourceVersion": live["metadata"]["resourceVersion"],
+            "managedFields": entries,
+        }
+        try:
+            await target.api.patch(*address, {"metadata": metadata})
+            return
+        except Conflict:  # Its controller is writing the status.
+            live = await target.api.get(*address)

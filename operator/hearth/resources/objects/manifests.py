@@ -4,6 +4,7 @@ import base64
 import copy
 import re
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import Any
 
 from hearth.api import names
@@ -95,21 +96,37 @@ def _child(container: Any, key: Any) -> Any:
         return _ABSENT
 
 
-def _locate(body: Json, path: str) -> tuple[Any, str | int] | None:
-    """The container and key that a path such as `spec.ports[0].port` names in `body`."""
+def route(body: Json, path: str) -> list[str | int] | None:
+    """The keys that lead to what a path such as `spec.ports[0].port` names in `body`."""
     parts = ["".join(found) for found in _SEGMENT.findall(path)]
     container: Any = body
+    keys: list[str | int] = []
     while parts:
         rest, part = ".".join(parts), parts.pop(0)
         if isinstance(container, dict) and rest in container:  # Such as an annotation's key.
-            return container, rest
-        key = int(part) if isinstance(container, list) and part.isdecimal() else part
-        if _child(container, key) is _ABSENT:
+            return [*keys, rest]
+        keys.append(int(part) if isinstance(container, list) and part.isdecimal() else part)
+        if (container := _child(container, keys[-1])) is _ABSENT:
             return None
-        if not parts:
-            return container, key
-        container = container[key]
-    return None
+    return keys or None
+
+
+def _locate(body: Json, path: str) -> tuple[Any, str | int] | None:
+    """The container and key that a path names in `body`."""
+    keys = route(body, path)
+    return (reduce(_child, keys[:-1], body), keys[-1]) if keys else None
+
+
+def _as_sent(body: Json, paths: Sequence[str]) -> Sequence[str]:
+    if body.get("kind") == "Secret" and "stringData" not in body:  # It has become `data`.
+        return [re.sub(r"^stringData\b", "data", path) for path in paths]
+    return paths
+
+
+def left_out(body: Json, ignored: Sequence[str], live: Json) -> list[list[str | int]]:
+    """The routes of the ignored fields that only `live` has."""
+    missing = [path for path in _as_sent(body, ignored) if route(body, path) is None]
+    return [keys for path in missing if (keys := route(live, path))]
 
 
 def leaving(body: Json, ignored: Sequence[str], live: Json | None) -> Json:
@@ -118,9 +135,7 @@ def leaving(body: Json, ignored: Sequence[str], live: Json | None) -> Json:
     Leaving out a field that only we have set would make apply reset it.
     """
     body = copy.deepcopy(body) if ignored else body
-    if body.get("kind") == "Secret" and "stringData" not in body:  # It has become `data`.
-        ignored = [re.sub(r"^stringData\b", "data", path) for path in ignored]
-    for path in ignored:
+    for path in _as_sent(body, ignored):
         if mine := _locate(body, path):
             if theirs := live and _locate(live, path):
                 mine[0][mine[1]] = theirs[0][theirs[1]]
@@ -129,11 +144,10 @@ def leaving(body: Json, ignored: Sequence[str], live: Json | None) -> Json:
     return body
 
 
-def with_defaults(body: Json, paths: Sequence[str], live: Json) -> Json:
-    """`body` with these fields as the server has filled them in."""
+def keeping(body: Json, routes: Sequence[Sequence[Any]], live: Json) -> Json:
+    """`body` with these fields, which are outside any list, as they are in `live`."""
     body = copy.deepcopy(body)
-    for path in paths:
-        *above, last = path.split(".")
+    for *above, last in routes:
         mine, theirs = body, live
         for key in above:
             mine, theirs = mine.setdefault(key, {}), theirs[key]

@@ -10,7 +10,7 @@ from hearth.engine.outcomes import Learned
 from hearth.kube.api import Resource, Selection
 from hearth.kube.errors import ApiError, Conflict, Forbidden, Invalid, NotFound, PassingFault
 from hearth.kube.watches import Followed
-from hearth.resources.objects import manifests
+from hearth.resources.objects import managers, manifests
 from hearth.resources.payloads import keyed_hash
 from hearth.resources.protocol import Call
 
@@ -112,6 +112,11 @@ class Target:
         else:
             same = {key: live["metadata"][key] for key in ("uid", "resourceVersion")}
             body = manifests.with_metadata(self._leaving(live), **same)
+            if routes := manifests.left_out(body, self.call.policy.ignore_fields, live):
+                # Apply would reset those that an earlier manifest set. The cache cannot tell which.
+                whole = await self.api.get(self.resource, self.namespace, self.name) or live
+                ours = [each for each in routes if managers.is_ours(whole, each)]
+                body = manifests.keeping(body, ours, live)
         try:
             applied = await self.api.apply(self.resource, body, dry_run=dry_run)
         except NotFound as error:

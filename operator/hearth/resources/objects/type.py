@@ -22,7 +22,15 @@ from hearth.engine.outcomes import (
 from hearth.engine.redaction import redact
 from hearth.kube.discovery import UnknownKind
 from hearth.kube.errors import Conflict, Invalid, PassingFault
-from hearth.resources.objects import changes, manifests, ownership, readiness, suspension, waits
+from hearth.resources.objects import (
+    changes,
+    inplace,
+    manifests,
+    ownership,
+    readiness,
+    suspension,
+    waits,
+)
 from hearth.resources.objects.readiness import State
 from hearth.resources.objects.target import Owner, Target
 from hearth.resources.protocol import Call, Gone, Progressing, ResourceType
@@ -263,7 +271,10 @@ class KubernetesObject(ResourceType):
         if call.definition.external_id is not None or (found := await _existing(call)) is None:
             return Done()
         target, live = found
-        if patch := suspension.start(live):
+        if (patch := suspension.start(live)) and target.kind == "DaemonSet":
+            # Its selector is atomic, so the patches have taken all of it from the manifest.
+            live = await inplace.change(target, live)
+        elif patch:
             live = await target.patch(live, patch)
         return await changes.await_ready(target, live, Learned()) if wait else Done()
 

@@ -1,0 +1,46 @@
+"""Who owns which field. Apply removes a field only if no other manager has a share in it."""
+
+from collections.abc import Sequence
+
+from hearth.api import names
+from hearth.api.base import Json
+
+_INSTALLERS = {
+    *("kubectl", "kubectl-client-side-apply", "kubectl-create", "before-first-apply"),
+    *("helm", "kustomize-controller", "helm-controller", "argocd-controller"),
+    names.FIELD_MANAGER,  # Its merge patches count as another manager.
+}
+
+
+def _applied(live: Json) -> Json | None:
+    entries: list[Json] = live["metadata"].get("managedFields") or []
+    ours = names.FIELD_MANAGER, "Apply"
+    return next((each for each in entries if (each["manager"], each["operation"]) == ours), None)
+
+
+def is_ours(live: Json, route: Sequence[str | int]) -> bool:
+    fields = (_applied(live) or {}).get("fieldsV1")
+    for key in route:
+        fields = fields and fields.get(f"f:{key}")
+        if fields is None:
+            return False
+    return True
+
+
+def _without(theirs: Json, ours: Json) -> Json:
+    shared = {key: _without(each, ours[key]) for key, each in theirs.items() if key in ours}
+    return {key: each for key, each in (theirs | shared).items() if each or key not in shared}
+
+
+def unshared(live: Json) -> list[Json] | None:
+    """Its `managedFields` with what the manifest sets taken from the installers; None if it is."""
+    if (ours := _applied(live)) is None:
+        return None
+    before, after = live["metadata"]["managedFields"], []
+    for each in before:
+        rival = each is not ours and each["manager"] in _INSTALLERS and not each.get("subresource")
+        if not rival or each["apiVersion"] != ours["apiVersion"]:
+            after.append(each)
+        elif left := _without(each["fieldsV1"], ours["fieldsV1"]):
+            after.append(each | {"fieldsV1": left})
+    return None if after == before else after

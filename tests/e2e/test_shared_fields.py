@@ -1,0 +1,45 @@
+"""Fields that another manager has, or has had, a share in."""
+
+from tests.support.manifests import deployment, kubernetes_object, pod_template, secret, service
+from tests.support.updates import created
+
+
+def test_what_kubectl_had_set_can_be_changed_and_removed_after_adoption(cluster):
+    def resources(port, env, **spec):
+        keys = {"name": "web", "adopt": True}
+        return {
+            "service": service(port=port, **keys),
+            "web": deployment(env=env, spec=spec, ready_when="true", **keys),
+        }
+
+    before = resources(80, {"A": "1", "DEBUG": "1"})
+    cluster.kubectl("apply", "-f", "-", input=[each["properties"] for each in before.values()])
+    stack = created(cluster, before)
+    stack.update(resources(8080, {"A": "1"}, strategy={"type": "Recreate"}))
+    stack.wait_state("UPDATE_COMPLETE")
+    pod = cluster.get("Deployment", "web")["spec"]["template"]["spec"]
+    assert [each["name"] for each in pod["containers"][0]["env"]] == ["A"]
+    assert [each["port"] for each in cluster.get("Service", "web")["spec"]["ports"]] == [8080]
+
+
+def test_a_field_that_is_given_away_and_left_out_at_once_keeps_its_value(cluster):
+    stack = created(cluster, {"s": secret({"user": "u", "password": "p"}, name="s")})
+    before = cluster.get("Secret", "s")["data"]
+    stack.update({"s": secret({"user": "u"}, name="s", ignore_fields=["stringData.password"])})
+    stack.wait_state("UPDATE_COMPLETE")
+    assert cluster.get("Secret", "s")["data"] == before
+
+
+def test_a_node_selector_can_be_removed_after_a_suspension(cluster):
+    def resources(**selector):
+        template = pod_template()
+        template["spec"] |= selector
+        spec = {"selector": {"matchLabels": {"app": "app"}}, "template": template}
+        keys = {"name": "agent", "ready_when": "true"}
+        return {"agent": kubernetes_object("apps/v1", "DaemonSet", {"spec": spec}, **keys)}
+
+    stack = created(cluster, resources(nodeSelector={"pool": "canary"}))
+    stack.update(suspend=True).wait_state("SUSPEND_COMPLETE")
+    stack.update(suspend=False).wait_state("RESUME_COMPLETE")
+    stack.update(resources()).wait_state("UPDATE_COMPLETE")
+    assert "nodeSelector" not in cluster.get("DaemonSet", "agent")["spec"]["template"]["spec"]
