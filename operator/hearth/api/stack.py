@@ -160,6 +160,8 @@ class Snapshot(Model):
     """The generation of that definition."""
     taken_at: Time
     """When it was taken."""
+    epoch: int = 0
+    """The traversal that took it, under which the types keep their own parts."""
 
 
 class Ledger(Model):

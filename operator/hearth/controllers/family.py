@@ -130,7 +130,7 @@ async def tidy(runtime: Runtime, root: Stack) -> None:
     used |= {status.traversal.definition if status.traversal else ""}
     used |= {each.status.outputs_secret for each in stacks}
     used |= {each.secret for each in _definitions_in_use(runtime, root) if each}
-    pinned = tuple(snapshots.prefix(root.name, each.name) for each in status.snapshots)
+    pinned = tuple(snapshots.prefix(root.name, each.name, each.epoch) for each in status.snapshots)
     # After a failure, work may still be under way that is about to refer to something.
     purposes = [Purpose.DEFINITION]
     if not (ledger.failure or any(each.status.running for each in stacks)):

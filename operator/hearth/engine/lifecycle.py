@@ -103,6 +103,7 @@ class Lifecycle:
                 definition=ledger.applied,
                 generation=status.applied_generation or 0,
                 taken_at=moment(self.now),
+                epoch=traversal.epoch,
             )
             others = [each for each in status.snapshots if each.name != pinned.name]
             status.snapshots = [*others, pinned]

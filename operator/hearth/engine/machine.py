@@ -70,6 +70,7 @@ class Machine:
             identify=self._identify,
             marked=(sheet.work.marked and sheet.mark is not None) or self._still_condemned(),
             returning=sheet.returning,
+            regrouping=sheet.regrouping,
         )
 
     def _still_condemned(self) -> bool:
@@ -149,7 +150,10 @@ class Machine:
         status, order, current = self.status, self.order, self.status.current
         if order.verb is Verb.APPLY:
             if order.traversal.action is Action.RESTORE:
-                return Action.RESTORE, [Step(do=Do.PLAN), Step(do=Do.RESTORE)]
+                # A provider overwrites data even where the definition stays the same.
+                at_stake = current and (current.traits.patient or current.traits.composite)
+                guard = [planning.hook(Hook.PRE_UPDATE)] if at_stake else []
+                return Action.RESTORE, [*guard, Step(do=Do.PLAN), Step(do=Do.RESTORE)]
             made = status.former or any(each.completed for each in status.instances)
             return Action.UPDATE if made else Action.CREATE, [Step(do=Do.PLAN)]
         if order.verb is Verb.DELETE:
@@ -228,6 +232,10 @@ class Machine:
     def _hook(self, work: Work, step: Step, instance: Instance | None) -> Rest | None:
         sheet, status = self.sheet, self.status
         assert step.hook is not None
+        restoring = work.steps[-1].do is Do.RESTORE
+        if step.hook is Hook.POST_UPDATE and restoring and status.pending_hook is None:
+            work.steps = [*work.steps[1:], step]  # Back into service only with its data restored.
+            return None
         fires = status.pending_hook is not None or self._fires(work, step.hook)
         if not fires or sheet.situation.hurried:
             self.pass_hook()
@@ -269,7 +277,8 @@ class Machine:
         hook = work.steps[0].hook
         if hook is Hook.PRE_CREATE or hook is Hook.PRE_UPDATE:
             work.approved = sorted({*work.approved, hook})
-            if hook is Hook.PRE_UPDATE and self.status.pending_hook and current:
+            counts = self.status.pending_hook or work.action is Action.RESTORE
+            if hook is Hook.PRE_UPDATE and counts and current:
                 # Whoever approved may have taken it out of service, even if nothing changes now.
                 holdings.owe(current, Hook.POST_UPDATE)
         elif current and not (work.undo_to and hook is Hook.POST_UPDATE):

@@ -46,6 +46,8 @@ class Planner:
     marked: bool
     returning: bool
     """A rollback, or the undoing of a rejected change."""
+    regrouping: bool
+    """A group's size or members are to change, even if its definition does not."""
 
     @property
     def condemned(self) -> bool:
@@ -78,6 +80,10 @@ class Planner:
         if self.identify(current.incarnation).key != current.identity:
             return self.replacement("its name, namespace, kind or type changed")
         if current.traits.composite and (self.marked or mandate.renew):
+            return self._update()
+        if self.regrouping and current.latest.digest == self.target.digest:
+            return [hook(Hook.PRE_UPDATE), Step(do=Do.UPDATE)]
+        if self.regrouping:
             return self._update()
         if not holdings.settled(current) or mandate.converge or self.order.revisit:
             return [Step(do=Do.OBSERVE)]

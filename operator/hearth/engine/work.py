@@ -6,7 +6,7 @@ from hearth.api import names
 from hearth.api.orders import Definition, Verb
 from hearth.api.resource import Do, Instance, Result, StackResource, Step, Work
 from hearth.api.states import Action, Cause, Fault, Hook, Progress, camel, state_of
-from hearth.engine import holdings, receipts
+from hearth.engine import groups, holdings, receipts
 from hearth.engine.conditions import MESSAGE_LIMIT
 from hearth.engine.notices import Notice, clip
 
@@ -56,6 +56,11 @@ class Worksheet:
     def returning(self) -> bool:
         return self.mandate.action is Action.ROLLBACK or self.work.undo_to is not None
 
+    @property
+    def regrouping(self) -> bool:
+        current = self.status.current
+        return groups.changing(self.resource, current, self.mandate, returning=self.returning)
+
     def instance_of(self, step: Step) -> Instance | None:
         if step.incarnation is None:
             return self.status.current
@@ -85,7 +90,7 @@ class Worksheet:
     def touch(self, instance: Instance) -> None:
         """An update has reached the instance, or may have."""
         self._widen(instance)
-        if instance.latest.digest != self.target.digest:
+        if instance.latest.digest != self.target.digest or self.regrouping:
             instance.pending, instance.applied = self.target, False
             holdings.owe(instance, Hook.VERIFY, Hook.POST_UPDATE)
         elif Hook.PRE_UPDATE in self.work.approved:

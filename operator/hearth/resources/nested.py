@@ -1,7 +1,6 @@
 """Nested templates and groups: each is a child Stack with its StackResource's name."""
 
 import json
-import math
 from dataclasses import replace
 
 from hearth.api import names
@@ -9,7 +8,8 @@ from hearth.api.base import Json
 from hearth.api.orders import NESTED_TYPE, Definition
 from hearth.api.resource import StackResource, Traits
 from hearth.api.stack import ParentOrder, Phase, Stack, StackSpec
-from hearth.api.states import Action, Cause
+from hearth.api.states import Action, Cause, Hook
+from hearth.engine import groups
 from hearth.engine.outcomes import (
     Done,
     Failed,
@@ -21,8 +21,9 @@ from hearth.engine.outcomes import (
     Waiting,
 )
 from hearth.kube.store import family_metadata
+from hearth.resources import snapshots
 from hearth.resources.protocol import Call, Gone, Progressing, ResourceType
-from hearth.template import ADJUSTMENT_TYPES, STACK_ID_OUTPUT, Attributes, scale_group, settle_group
+from hearth.template import STACK_ID_OUTPUT, Attributes, scale_group, settle_group
 
 SENSITIVE_OUTPUTS = "outputs.json"
 """The key of a child's outputs Secret that keeps the values with their types."""
@@ -32,32 +33,39 @@ def _child(call: Call) -> Stack | None:
     return call.host.stacks.get(call.resource.namespace, call.resource.name)
 
 
-def _group_state(call: Call) -> Json:
+async def _group_state(call: Call) -> Json:
     """The instance's data with the group's size and removed members brought up to date."""
-    data, mandate = call.instance.data, call.mandate
+    data, root = call.instance.data, call.host.root
     if data.get("token") == call.token:
         return data
-    # A rollback returns to the state that the last good definition had.
-    good = data.get("state") if data.get("epoch", 0) <= mandate.committed else data.get("good")
-    state = good if call.returning else data.get("state")
+    committed = groups.has_committed(data, root)
+    good = data.get("state" if committed else "good")
+    kept = await snapshots.kept(call) if call.mandate.snapshot and not call.returning else None
+    # A signal's adjustment is in no definition, so it is kept until it has committed.
+    adjustment = None if committed else data.get("adjustment")
+    resized, cooldown = data.get("resized"), data.get("cooldown")
+    if (resize := groups.resize_request(call.resource)) and resize["token"] != resized:
+        resized, adjustment, cooldown = resize["token"], resize["adjustment"], resize["cooldown"]
+    start = groups.starting_state(data, root)
+    if call.returning or kept:
+        start, adjustment, cooldown = json.loads(kept) if kept else good, None, None
     members = call.host.resources.children(call.resource.namespace, call.resource.name)
     references = {each.spec.resource: _reference(call, each) for each in members}
-    state = settle_group(call.properties, state, member_references=references)[1]
-    resized, cooldown = data.get("resized"), data.get("cooldown")
-    if resize := resize_request(call.resource):
-        if resize["token"] != resized and "size" in state and not call.returning:
-            state = scale_group(call.properties, state, *resize["adjustment"])
-            cooldown = resize["cooldown"]
-        resized = resize["token"]
+    state = settle_group(call.properties, start, member_references=references)[1]
+    overruled = state.get("desired_capacity") not in (None, (start or {}).get("desired_capacity"))
+    if adjustment and "size" in state and not overruled:
+        state = scale_group(call.properties, state, *adjustment)
     if not state and not good:
         return {}
     return {
         "state": state,
         "good": good,
-        "epoch": mandate.epoch,
+        "epoch": call.mandate.epoch,
         "token": call.token,
         "resized": resized,
-        "cooldown": None if call.returning else cooldown,
+        "adjustment": adjustment,
+        "restored": bool(kept) or None,
+        "cooldown": cooldown,
     }
 
 
@@ -66,20 +74,6 @@ def _reference(call: Call, member: StackResource) -> str:
     child = call.host.stacks.get(member.namespace, member.name)
     own = child.status.outputs.get(STACK_ID_OUTPUT) if child else None
     return member.status.physical_id if own in (None, names.MASK) else str(own)
-
-
-def resize_request(resource: StackResource) -> Json | None:
-    """A ScalingPolicy's request: `{token, adjustment: [type, amount, step], cooldown}`."""
-    try:
-        request = json.loads(resource.annotations.get(names.RESIZE, ""))
-        kind, amount, step = request["adjustment"]
-        amount, cooldown = float(amount), float(request.get("cooldown") or 0)
-        if kind not in ADJUSTMENT_TYPES or not math.isfinite(amount + cooldown):
-            return None
-        adjustment = kind, amount, int(step or 0)
-        return {"token": str(request["token"]), "adjustment": adjustment, "cooldown": cooldown}
-    except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
-        return None
 
 
 async def _files_for(call: Call) -> str:
@@ -159,11 +153,12 @@ class NestedStack(ResourceType):
         return await self._apply(call, Action.UPDATE)
 
     async def _apply(self, call: Call, action: Action) -> Progressing:
+        verified = Hook.VERIFY in (*call.policy.hooks, *call.resource.spec.order.hooks)
         if call.returning:
             action = Action.ROLLBACK
-        elif call.mandate.action is Action.RESTORE:
-            action = Action.RESTORE
-        data = _group_state(call)
+        elif call.mandate.action is Action.RESTORE and not (verified and action is Action.UPDATE):
+            action = Action.RESTORE  # With `verify` to come, the members' data waits for `restore`.
+        data = await _group_state(call)
         order = self._order(call, action, data)
         renew = call.mandate.renew or call.marked or bool(call.scratch.get("renew"))
         renew = renew and not (call.policy.retain or call.instance.retain)
@@ -232,7 +227,18 @@ class NestedStack(ResourceType):
         return await self._run(call, self._order(call, Action.RESUME), Learned())
 
     async def snapshot(self, call: Call) -> Progressing:
-        return await self._run(call, self._order(call, Action.SNAPSHOT), Learned())
+        outcome = await self._run(call, self._order(call, Action.SNAPSHOT), Learned())
+        if isinstance(outcome, Done) and (state := call.instance.data.get("state")):
+            await snapshots.keep(call, json.dumps(state))
+        return outcome
+
+    async def restore(self, call: Call) -> Progressing:
+        child = _child(call)
+        sent = child.spec.parent if child and not child.status.ledger.failure else None
+        restoring = sent and sent.action is Action.RESTORE and sent.traversal.id == call.mandate.id
+        if sent and restoring and sent.key != call.token:
+            return Done()  # The members were restored as the update reached them.
+        return await self._run(call, self._order(call, Action.RESTORE), Learned())
 
     async def halt(self, call: Call) -> None:
         if (child := _child(call)) and (order := child.spec.parent):

@@ -83,10 +83,16 @@ class WaitCondition(Builtin):
             return Failed(reason, untouched=True)
         handle, signals = found[0], _signals(found[1])
 
-        def learned(**data: Any) -> Learned:
-            data = {"handle": found[1].physical_id, "result": None} | data
+        # A wait that has ended stays ended. While a higher count waits, a rollback may need it.
+        earlier = _last_result(call, handle_id)
+
+        def learned(result: str | None = None, **data: Any) -> Learned:
+            data |= {"handle": found[1].physical_id, "result": result}
+            data["earlier"] = None if result else earlier
             return Learned(own_id(call), data, applied=True, durable=True)
 
+        if earlier and len(json.loads(earlier)) >= count:
+            return Done(learned(result=earlier))
         reported = _reported(call, handle_id)
         failures = {
             k: each for k, each in signals.items() if each.failed and each.serial > reported
@@ -123,6 +129,14 @@ class WaitCondition(Builtin):
 
     async def attributes(self, call: Call) -> Attributes:
         return Attributes({"data": call.instance.data.get("result")})
+
+
+def _last_result(call: Call, handle_id: str) -> str | None:
+    """Its own, or that of a predecessor which was replaced only for a new timeout."""
+    predecessors = [each for each in call.resource.status.retired if not each.condemned]
+    known = (each.data for each in (call.instance, *reversed(predecessors)))
+    results = (d.get("result") or d.get("earlier") for d in known if d.get("handle") == handle_id)
+    return next(filter(None, results), None)
 
 
 def _reported(call: Call, handle_id: str) -> int:

@@ -38,16 +38,16 @@ def settle_group(
 def _settle_removals(
     child: Mapping[str, Any], state: Mapping[str, Any], references: Mapping[str, str]
 ) -> dict[str, Any]:
-    # A removed member's reference is gone with it, so the name that it stood for is remembered.
+    # A removed member is gone with its reference, so what each entry stood for is remembered.
+    # An id may look like an index: then a member's own name comes first.
     names = {str(reference): name for name, reference in references.items()}
-    names |= state.get("references", {})
+    names |= {name: name for name in references} | state.get("references", {})
     removed = set() if child["removal_mode"] == "update" else set(state.get("removed", ()))
-    matched = {}
-    for entry in () if has_unknown(child["remove"]) else child["remove"]:
-        if _INDEX.fullmatch(entry):
-            removed.add(entry)
-        elif entry in names:
-            matched[entry] = names[entry]
+    matched = {
+        entry: names.get(entry, entry)
+        for entry in (() if has_unknown(child["remove"]) else child["remove"])
+        if _INDEX.fullmatch(names.get(entry, entry))
+    }
     return {"removed": sorted(removed | set(matched.values()), key=int), "references": matched}
 
 

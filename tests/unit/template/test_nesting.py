@@ -193,6 +193,14 @@ def test_removed_members_stay_removed_until_the_mode_says_otherwise():
     assert names == ["0", "1"]
 
 
+def test_an_id_that_looks_like_an_index_names_its_member():
+    child = describe(group(count=2, removal_policies=[{"resource_list": ["1001", "2"]}]))
+    references = {"0": "1001", "1": "2", "2": "1003"}
+    state = settle_group(child, None, member_references=references)[1]
+    assert state["removed"] == ["0", "2"]
+    assert settle_group(child, state, member_references={"1": "2"})[1] == state
+
+
 def test_the_size_survives_an_update_unless_capacity_or_bounds_say_otherwise():
     child = describe(scaling(desired_capacity=2))
     state = scale_group(child, settle_group(child, None)[1], "change_in_capacity", 4, None)

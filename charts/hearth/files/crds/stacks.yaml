@@ -567,6 +567,9 @@ spec:
                       description: When it was taken.
                       format: date-time
                       type: string
+                    epoch:
+                      description: The traversal that took it, under which the types keep their own parts.
+                      type: integer
                   required:
                   - name
                   - definition

@@ -133,7 +133,7 @@ class RemoteType(ResourceType):
         outcome: Progressing = Done()
         if CREATING in call.instance.data and not call.instance.physical_id:
             outcome = await self._finish_creating(call)
-        elif not _namesakes(call):
+        elif not (_namesakes(call) or _still_read(call)):
             outcome = await self._act(call, RequestAction.DELETE)
         if isinstance(outcome, Waiting) and call.host.root.deleting:
             advice = f"To leave it be, annotate the Stack with {names.ABANDON}=true"
@@ -183,12 +183,14 @@ class RemoteType(ResourceType):
         if not _ours(call):
             return Done()
         answer = await self._ask(call, RequestAction.SNAPSHOT, snapshot=call.mandate.snapshot)
-        if isinstance(answer, Answer) and answer.reply.snapshot_id:
+        if isinstance(answer, Answer) and answer.reply.status is ReplyStatus.COMPLETE:
             await snapshots.keep(call, answer.reply.snapshot_id)
         return _ended(answer, RequestAction.SNAPSHOT)
 
     async def restore(self, call: Call) -> Progressing:
-        name, kept = call.mandate.snapshot, await snapshots.kept(call) or ""
+        name, kept = call.mandate.snapshot, await snapshots.kept(call)
+        if kept is None:
+            return Done()  # It had no part in the snapshot, like a rolling update's spare.
         return await self._act(call, RequestAction.RESTORE, snapshot=name, snapshot_id=kept)
 
     def expects(self, instance: Instance, text: str) -> bool:
@@ -226,6 +228,18 @@ def _namesakes(call: Call) -> list[Instance]:
         if each.incarnation != own.incarnation
         and (each.definition.type, each.physical_id) == (own.definition.type, own.physical_id)
     ]
+
+
+def _still_read(call: Call) -> bool:
+    """Whether another resource goes on naming this instance's thing as its `external_id`."""
+    host, thing = call.host, (call.definition.type, call.instance.physical_id)
+    return not host.root.deleting and any(
+        (current := each.status.current)
+        and (current.definition.type, current.definition.external_id) == thing
+        and each.name != call.resource.name
+        and not host.dropped(each.name)
+        for each in host.readers()
+    )
 
 
 def _text(definition: Definition) -> str:

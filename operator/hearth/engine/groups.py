@@ -1,0 +1,66 @@
+"""What a group's instance remembers beside its definition: its size, or its removed members.
+
+In its data, `state` is what the traversal `epoch` applied, and `good` what had committed by then.
+"""
+
+import json
+import math
+
+from hearth.api import names
+from hearth.api.base import Json
+from hearth.api.orders import Mandate
+from hearth.api.resource import Instance, StackResource
+from hearth.api.stack import Stack
+from hearth.template import ADJUSTMENT_TYPES
+
+
+def resize_request(resource: StackResource) -> Json | None:
+    """A ScalingPolicy's request: `{token, adjustment: [type, amount, step], cooldown}`."""
+    try:
+        request = json.loads(resource.annotations.get(names.RESIZE, ""))
+        kind, amount, step = request["adjustment"]
+        amount, cooldown = float(amount), float(request.get("cooldown") or 0)
+        if kind not in ADJUSTMENT_TYPES or not math.isfinite(amount + cooldown):
+            return None
+        adjustment = [kind, amount, int(step or 0)]
+        return {"token": str(request["token"]), "adjustment": adjustment, "cooldown": cooldown}
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
+        return None
+
+
+def has_committed(data: Json, root: Stack) -> bool:
+    """A Stack from a backup knows of no commit, and takes the state as it finds it."""
+    ledger = root.status.ledger
+    return data.get("epoch", 0) <= ledger.committed or (ledger.inherited and not ledger.committed)
+
+
+def starting_state(data: Json, root: Stack) -> Json | None:
+    """What an update settles from: a change that never committed must leave no trace."""
+    state, good = data.get("state"), data.get("good")
+    if has_committed(data, root) or not (state and good):
+        return state
+    if "references" not in state:
+        return dict(good)
+    # The member that an id stood for may have been replaced since.
+    return {**good, "references": good.get("references", {}) | state["references"]}
+
+
+def to_take_back(instance: Instance | None, mandate: Mandate, *, returning: bool) -> bool:
+    """Whether this traversal must not commit the group's state, whatever its definition is."""
+    if instance is None or not instance.traits.composite:
+        return False
+    data = instance.data
+    unwanted = returning or (data.get("restored", False) and not mandate.snapshot)
+    changed = data.get("good") not in (None, data.get("state"))
+    return bool(unwanted and changed and data["epoch"] > mandate.committed)
+
+
+def changing(
+    resource: StackResource, instance: Instance | None, mandate: Mandate, *, returning: bool
+) -> bool:
+    """Whether a group has a change before it that its definition does not show."""
+    if instance is None or not instance.traits.composite:
+        return False
+    request = None if returning else resize_request(resource)
+    fresh = request is not None and request["token"] != instance.data.get("resized")
+    return fresh or to_take_back(instance, mandate, returning=returning)

@@ -1,0 +1,70 @@
+"""A provider's data is not deleted or overwritten by surprise."""
+
+import re
+
+import pytest
+
+from hearth.provider import Failure, serve_http
+from tests.support import providers
+from tests.support.providers import RemoteType, Things
+from tests.support.templates import group
+from tests.support.updates import created, physical_id
+
+
+class Databases(Things):
+    full = None
+
+    async def snapshot(self, request):
+        if request.resource == self.full:
+            raise Failure("no room")
+        return request.properties["value"]
+
+    def restored(self):
+        return [(r.resource, r.snapshot_id) for r in self.requests if r.action == "RESTORE"]
+
+
+@pytest.fixture
+def things():
+    return Databases(providers.type_manifest()["spec"]["typeName"])
+
+
+@pytest.fixture
+def thing(cluster, things, caplog):
+    caplog.set_level("INFO", "hearth.provider")
+    with providers.running(serve_http([things], host="127.0.0.1", port=0)):
+        url = cluster.eventually(lambda: re.search(r"ready at (\S+)", caplog.text))[1]
+        yield RemoteType(cluster, typeName=things.type_name, http={"url": url})
+
+
+def test_a_thing_that_another_resource_reads_is_not_deleted(cluster, thing, things):
+    stack = created(cluster, {"thing": thing()})
+    first = physical_id(stack, "thing")
+    stack.update({"other": thing({"external_id": first})}).wait_state("UPDATE_COMPLETE")
+    assert list(things.things) == [first]
+
+
+def test_a_failed_snapshot_leaves_the_earlier_one_whole(cluster, thing, things):
+    def pair(value):
+        return {"a": thing(value=value), "b": thing({"depends_on": "a"}, value=value)}
+
+    stack = created(cluster, pair("1"))
+    stack.act("snapshot:nightly").wait_state("SNAPSHOT_COMPLETE")
+    stack.update(pair("2")).wait_state("UPDATE_COMPLETE")
+    things.full = "b"
+    stack.act("snapshot:nightly").wait_state("SNAPSHOT_FAILED")
+    stack.act("restore:nightly").wait_state("RESTORE_COMPLETE")
+    assert things.restored() == [("a", "1"), ("b", "1")]
+
+
+def test_a_restore_waits_for_hooks_and_passes_spares_by(cluster, thing, things):
+    hooked = thing({"hooks": ["pre-update", "post-update"], "depends_on": "g"}, value="")
+    members = group(1, thing(), rolling_update={"min_in_service": 1})
+    stack = created(cluster, {"g": members, "thing": hooked})
+    stack.act("snapshot:a").wait_state("SNAPSHOT_COMPLETE")
+    stack.act("restore:a").wait_hook("thing", "pre-update")
+    assert things.restored() == [("0", "1")]
+    stack.approve("thing", "pre-update")
+    stack.wait_hook("thing", "post-update")
+    assert things.restored() == [("0", "1"), ("thing", "")]
+    stack.approve("thing", "post-update")
+    stack.wait_state("RESTORE_COMPLETE")
