@@ -1,5 +1,7 @@
 """The life of a run: one directory that its xdist workers share, swept when it ends."""
 
+import os
+
 import pytest
 
 from tests.support.run import Run
@@ -9,6 +11,8 @@ TRACEBACKS = pytest.StashKey[list]()
 
 
 def pytest_configure(config):
+    # The control planes trade memory for CPU time, which bounds the whole run.
+    os.environ.setdefault("GOGC", "400")
     shared = getattr(config, "workerinput", {}).get("hearth_run")
     config.stash[RUN] = Run(shared) if shared else Run.begin()
 

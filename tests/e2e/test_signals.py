@@ -13,7 +13,7 @@ MISTAKES = [
     ("app", "approve=verify", "goes on a StackResource"),
     ("app", "hooks=thing=preupdate", "pre-create, post-create, pre-update"),
     ("app", "hooks=verify", "RESOURCE=verify"),
-    ("app", "abandon=yes", "true, false"),
+    ("app", "abandon=maybe", "true, false"),
     ("app.thing", "approve=verfy", "valid now: verify or "),
     ("app.thing", "reject=pre-update: no", "pre-update is not waiting; valid now: verify"),
     ("app.thing", "aprove=verify", "hearth.dev/approve, hearth.dev/reject"),

@@ -8,7 +8,7 @@ from hearth.api import names
 from hearth.api.base import Json, Metadata
 from hearth.api.orders import NESTED_TYPE, Mandate, Order, Verb
 from hearth.api.resource import Instance, StackResource
-from hearth.engine import dispatch, graphs, ordering
+from hearth.engine import dispatch, graphs, groups, ordering
 from hearth.engine.machine import Ask
 from hearth.engine.outcomes import Done, Learned, Outcome
 from hearth.engine.walk import Walk
@@ -225,13 +225,14 @@ class Traversal:
                 return await self._remove_members(staged, ask)
             members = self.host.resources.children(staged.namespace, staged.name)
             references = {each.spec.resource: each.status.physical_id for each in members}
-            state = ask.instance.data.get("state")
+            state = groups.starting_state(ask.instance.data, self.host.root)
             settled = settle_group(description, state, member_references=references)[0]
             template = compile_members(settled, staged.name, self.inputs, self.catalog.schemas)
             if template is None:
                 change.doubt("its members are known only after apply")
             else:
                 renew = level.mandate.renew or names.MARK_UNHEALTHY in staged.annotations
+                renew = renew and not node.retain
                 mandate = level.mandate.model_copy(update={"renew": renew})
                 outputs = await self._forward(_Level(staged.name, template, mandate))
                 level.facts.known[node.name] = Attributes(
