@@ -218,18 +218,17 @@ def test_a_stack_resource_deleted_by_hand_is_made_again(cluster):
 def test_a_large_stack_with_a_thousand_long_failures_keeps_a_small_status(cluster):
     never = "self.data.key == '" + "x" * 400 + "'"
     resources = {f"r{index}": config_map(ready_when=never) for index in range(1000)}
+    recording = cluster.record("StackResource")
     stack = cluster.stack("big", resources)
     assert len(json.dumps(stack.manifest)) > 400 * 1024
 
     def all_are(state):
-        rows = cluster.kubectl("get", "sr", "--no-headers").stdout
-        return rows.count(state) == 1000
+        latest = {each.name: each.object["status"].get("state") for each in recording.changes}
+        return list(latest.values()) == [state] * 1000
 
-    stack.wait_resource("r999", "CREATE_IN_PROGRESS", timeout=240)
-    cluster.eventually(lambda: all_are("CREATE_IN_PROGRESS"), timeout=120)
+    cluster.eventually(lambda: all_are("CREATE_IN_PROGRESS"), timeout=240)
     waiting = stack.wait(lambda found: len(found["status"]["waitingOn"]) == 20)
     stack.act("abort").wait_state("CREATE_FAILED")
-    stack.wait_resource("r999", "CREATE_FAILED", timeout=240)
-    cluster.eventually(lambda: all_are("CREATE_FAILED"), timeout=120)
+    cluster.eventually(lambda: all_are("CREATE_FAILED"), timeout=240)
     assert never in condition(stack.resource("r0"), "Ready")["message"]
     assert max(len(json.dumps(each)) for each in (waiting["status"], stack.status)) < 32 * 1024

@@ -104,18 +104,19 @@ def a_withdrawn_order_is_never_replaced(patch):
 
 
 @pytest.mark.parametrize(
-    ("plant", "symptom"),
+    ("plant", "likely", "symptom"),
     [
-        (cleanup_in_any_order, "was deleted while"),
-        (predecessors_are_forgotten, "the world is"),
-        (a_new_order_forgets_owed_hooks, "was bypassed"),
-        (predecessors_skip_their_hook, "pre-delete of"),
-        (a_cancel_stops_work, "'cause': 'Cancelled'"),
-        (an_unfinished_change_counts_as_none, "the world is"),
-        (a_withdrawn_order_is_never_replaced, "does not come to rest"),
+        (cleanup_in_any_order, 0, "was deleted while"),
+        (predecessors_are_forgotten, 4, "the world is"),
+        (a_new_order_forgets_owed_hooks, 33, "was bypassed"),
+        (predecessors_skip_their_hook, 3, "pre-delete of"),
+        (a_cancel_stops_work, 8, "'cause': 'Cancelled'"),
+        (an_unfinished_change_counts_as_none, 41, "the world is"),
+        (a_withdrawn_order_is_never_replaced, 3, "does not come to rest"),
     ],
 )
-def test_a_planted_bug_is_caught(monkeypatch, plant, symptom):
+def test_a_planted_bug_is_caught(monkeypatch, plant, likely, symptom):
+    """`likely` is a seed to try first, which only saves time."""
     plant(monkeypatch)
-    found = (each for seed in range(SEEDS) for each in simulate(seed).violations)
+    found = (each for seed in (likely, *range(SEEDS)) for each in simulate(seed).violations)
     assert any(symptom in each for each in found)

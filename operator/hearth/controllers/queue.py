@@ -13,8 +13,8 @@ from hearth.kube.store import Stale
 log = logging.getLogger(__name__)
 
 STACK, RESOURCE = "Stack", "StackResource"
-_SLOTS = 24
-_PER_LANE = 10
+_SLOTS = 32
+_PER_LANE = 20
 _PER_NAMESPACE = 64
 """When the API server itself is slow, every reconcile is, and more of them would make it worse."""
 _SLOT_SECONDS = 1.0

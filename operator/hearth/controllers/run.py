@@ -21,7 +21,7 @@ from hearth.kube.store import Stale, family_metadata
 from hearth.resources import payloads
 from hearth.resources.payloads import Payload
 
-_WINDOW = 24
+_WINDOW = 48
 """Orders that may be unanswered at once. A cancel finds the rest not started."""
 _SLICE = 400
 """Visits after which the reconcile returns, so that signals and other Stacks get their turn."""
