@@ -2,10 +2,13 @@ PYTHON ?= python3
 # The end-to-end tests mostly wait, so more workers than cores pay off.
 WORKERS ?= 4
 
+# The tests start hundreds of processes, and each would compile every module again.
+unexport PYTHONDONTWRITEBYTECODE
+
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help demo test test-kind test-packaging simulate chaos lint generate verify bench lock
+.PHONY: help demo test pytest test-kind test-packaging simulate chaos lint generate verify bench lock
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -14,7 +17,9 @@ demo: $(INSTALLED) ## Start a local control plane and watch an example converge
 	@$(BIN)/hearth local up --dir .hearth/local
 	@eval "$$($(BIN)/hearth local env --dir .hearth/local)" && sh examples/shop/demo.sh
 
-test: lint verify ## Run every check and every test
+test: lint verify pytest ## Run every check and every test
+
+pytest: $(INSTALLED)
 	$(BIN)/pytest tests -n $(WORKERS) --dist worksteal
 
 test-kind: $(INSTALLED) ## Test the image and the chart on a kind cluster; needs Docker
@@ -56,7 +61,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 $(INSTALLED): requirements.lock pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.lock
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile -r requirements.lock
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation -e .
 	@$(BIN)/python -m pip check || { echo 'Is requirements.lock stale? Run: make lock'; exit 1; }
 	@touch $@
