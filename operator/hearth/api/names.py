@@ -39,7 +39,7 @@ SUSPENDED = f"{GROUP}/suspended"
 OWNER = f"{GROUP}/owner"
 ADOPTED = f"{GROUP}/adopted"
 
-_PLAIN = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
+DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 _LONGEST_NAME = 253
 _HASH = 8
 
@@ -58,7 +58,7 @@ def resource_name(stack: str, resource: str) -> str:
     # Keep room for a hash at each level that may still be nested below this one.
     below = max(0, 10 - stack.count("."))
     room = min(63, _LONGEST_NAME - len(stack) - 1 - below * (_HASH + 1))
-    if _PLAIN.fullmatch(resource) and len(resource) <= room:
+    if DNS_LABEL.fullmatch(resource) and len(resource) <= room:
         return f"{stack}.{resource}"
     stem = _clean(resource, max(0, room - _HASH - 1))
     return f"{stack}.{stem}{'-' if stem else ''}{short_hash(resource)}"

@@ -6,7 +6,6 @@ wait for a resume, or be overtaken by a deletion. Its author still expects the t
 
 import contextlib
 import json
-from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from hearth.api import names
@@ -19,7 +18,6 @@ from hearth.template import (
     Inputs,
     Template,
     TemplateError,
-    TypeSchema,
     compile_template,
     settle_group,
 )
@@ -49,8 +47,7 @@ async def _as_specified(runtime: Runtime, root: Stack, stack: str) -> Template |
     parents: dict[str, Template] = memo["specified"][1]
     if stack in parents:
         return parents[stack]
-    compile_it = await _compiler(runtime, root, stack)
-    template = await runtime.offload(compile_it) if compile_it else None
+    template = await (_root(runtime, root) if stack == root.name else _child(runtime, root, stack))
     if template and any(node.nested for node in template.nodes.values()):
         parents[stack] = template
     return template
@@ -71,24 +68,26 @@ async def _inputs(runtime: Runtime, root: Stack) -> Inputs:
     )
 
 
-def _compile_root(inputs: Inputs, schemas: Mapping[str, TypeSchema]) -> Template:
-    try:
-        return compile_template(inputs, remote_types=schemas)
-    except TemplateError:  # A new parameter may be in a source that was never read.
-        return compile_template(inputs, remote_types=schemas, require_parameters=False)
-
-
-async def _compiler(
-    runtime: Runtime, root: Stack, stack: str
-) -> Callable[[], Template | None] | None:
+async def _root(runtime: Runtime, root: Stack) -> Template | None:
     inputs, schemas = await _inputs(runtime, root), runtime.catalog.schemas
-    if stack == root.name:
-        return lambda: _compile_root(inputs, schemas)
+
+    def leniently() -> Template:
+        try:
+            return compile_template(inputs, remote_types=schemas)
+        except TemplateError:  # A new parameter may be in a source that was never read.
+            return compile_template(inputs, remote_types=schemas, require_parameters=False)
+
+    template: Template = await runtime.offload(leniently)
+    return template
+
+
+async def _child(runtime: Runtime, root: Stack, stack: str) -> Template | None:
     parent = await _as_specified(runtime, root, names.parent_of(stack))
     resource = runtime.resources.get(root.namespace, stack)
     node = parent.nodes.get(resource.spec.resource) if parent and resource else None
     if parent is None or node is None or not node.nested:
         return None
+    inputs, schemas = await _inputs(runtime, root), runtime.catalog.schemas
     child = runtime.stacks.get(root.namespace, stack)
     state = json.loads(child.spec.parent.state or "{}") if child and child.spec.parent else {}
 
@@ -96,4 +95,5 @@ async def _compiler(
         description = settle_group(parent.resolve(node.name, NoFacts()).properties, state)[0]
         return compile_members(description, stack, inputs, schemas)
 
-    return members
+    template: Template | None = await runtime.offload(members)
+    return template

@@ -67,7 +67,7 @@ class RollingRun(ForwardRun):
     def _spent(self, member: StackResource) -> list[int]:
         """What a rollback could not make again is left for the root's cleanup."""
         current = member.status.current
-        spent = [each.incarnation for each in member.status.retired if not rolling.precious(each)]
+        spent = [each.incarnation for each in member.status.retired if not holdings.precious(each)]
         if current and current.uncommitted and current.traits.composite:
             host = ResourceHost(self.runtime, self.root, member.name)
             below = self.runtime.resources.below(self.namespace, member.name)

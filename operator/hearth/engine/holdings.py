@@ -17,6 +17,11 @@ def settled(instance: Instance) -> bool:
     return instance.completed and instance.applied and not unfinished
 
 
+def precious(instance: Instance) -> bool:
+    """Whether it cannot, or must not, simply be made again."""
+    return instance.traits.holds_data or instance.traits.lasting or instance.retain
+
+
 def learn(instance: Instance, learned: Learned) -> None:
     for name in ("physical_id", "applied", "adopted", "durable", "finished", "uncommitted"):
         if (value := getattr(learned, name)) is not None:

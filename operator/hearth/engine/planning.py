@@ -56,7 +56,7 @@ class Planner:
             return False
         if self.marked or not mandate.renew:
             return self.marked
-        spared = self._holds_data(current) or current.traits.lasting or current.retain
+        spared = holdings.precious(current) or self._holds_data(current)
         external = current.definition.external_id is not None
         return not (spared or external) and current.created_in < mandate.epoch
 
@@ -91,9 +91,10 @@ class Planner:
 
     def _to_resume(self, instance: Instance) -> bool:
         """A Job that is about to be replaced, or has been, is not started again."""
-        same = instance.latest.digest == self.target.digest and not self.condemned
-        wanted = instance is self.held.current and same
-        return instance.suspended and (wanted or not instance.traits.disposable)
+        if not (instance.suspended and instance.traits.disposable):
+            return instance.suspended
+        same = instance.latest.digest == self.target.digest
+        return instance is self.held.current and same and not self.condemned
 
     def after_observing(self, seen: Observed) -> list[Step] | Failed:
         current = self.held.current

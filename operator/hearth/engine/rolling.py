@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from hearth.api import names
-from hearth.api.resource import Instance, StackResource
+from hearth.api.resource import StackResource
 from hearth.api.states import Progress
 from hearth.engine import holdings
 from hearth.template import Rolling
@@ -37,20 +37,13 @@ def changing(member: StackResource, traversal: str) -> bool:
     return member.result is None or member.result.outcome is not Progress.COMPLETE
 
 
-def precious(instance: Instance) -> bool:
-    return instance.traits.holds_data or instance.traits.lasting or instance.retain
-
-
 def has_precious(resource: StackResource, *, dropped: bool) -> bool:
     """Whether cleaning this resource up would remove what cannot be made again."""
-    current = resource.status.current
+    current, going = resource.status.current, list(resource.status.retired)
     # The members of a nested stack answer for themselves, unless it is retained as a whole.
-    going = (
-        [current]
-        if dropped and current and (current.retain or not current.traits.composite)
-        else []
-    )
-    return any(map(precious, [*resource.status.retired, *going]))
+    if dropped and current and (current.retain or not current.traits.composite):
+        going.append(current)
+    return any(map(holdings.precious, going))
 
 
 @dataclass(frozen=True)

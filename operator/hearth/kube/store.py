@@ -73,14 +73,15 @@ class Store(Generic[Kind]):
 
     def has(self, body: Json) -> bool:
         """Whether that version is no news, as when a watch echoes a write of ours."""
-        known = self._objects.get(name_of(body))
-        return bool(known and version_of(body) <= version_number(known.metadata.resource_version))
+        key = name_of(body)
+        old = self._objects.get(key)
+        known = version_number(old.metadata.resource_version) if old else self._tombstones.get(key)
+        return known is not None and version_of(body) <= known
 
     def put(self, body: Json) -> Kind | None:
         key, version = name_of(body), version_of(body)
         old = self._objects.get(key)
-        known = version_number(old.metadata.resource_version) if old else self._tombstones.get(key)
-        if known is not None and version <= known:
+        if self.has(body):
             return old
         metadata = body["metadata"]
         gone = metadata.get("deletionTimestamp") and not metadata.get("finalizers")

@@ -16,7 +16,6 @@ _SERVER_METADATA = (
 )
 _SEGMENT = re.compile(r"""\[(?:"([^"]*)"|'([^']*)'|([^\]]*))\]|([^.\[]+)""")
 _ABSENT: Any = object()
-_DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 CLAIM_SIZE = "spec.resources.requests.storage"
 
 
@@ -28,7 +27,7 @@ def mistake(manifest: Json, name: str, namespace: str) -> str | None:
     """What would make the request itself go wrong, before the API server can judge it."""
     if name in (".", "..") or re.search(r"[/%\x00-\x1f]", name):
         return "metadata.name is not a valid name"
-    if not _DNS_LABEL.fullmatch(namespace):
+    if not names.DNS_LABEL.fullmatch(namespace):
         return "metadata.namespace is not a valid name"
     for field in ("labels", "annotations"):
         if not isinstance(manifest.get("metadata", {}).get(field, {}), dict):
