@@ -1,14 +1,21 @@
-"""`python -m tests.simulation COUNT [FIRST]` runs seeds; `--trace SEED` tells one run's story."""
+"""`python -m tests.simulation COUNT [FIRST]` runs seeds; `--trace SEED` tells one run's story.
+
+With `--handovers` in front, the runs are those of handovers.py.
+"""
 
 import multiprocessing
 import sys
+from functools import partial
 
-from tests.simulation.scenario import simulate
+from tests.simulation.handovers import Handovers
+from tests.simulation.scenario import Scenario, simulate
 
 
 def summary(plural, body):
     if plural == "widgets":
-        return f"{body['spec']} {body.get('status', {}).get('conditions', [{}])[0].get('type', '')}"
+        condition = body.get("status", {}).get("conditions", [{}])[0].get("type", "")
+        owner = body["metadata"].get("annotations", {}).get("hearth.dev/owner", "no owner")
+        return f"{body['spec']} {condition} {owner}"
     status, order = body.get("status", {}), body.get("spec", {}).get("order")
     if order:
         work = status.get("work", {})
@@ -38,19 +45,22 @@ def trace(scenario):
     print(*(line for _, line in sorted(lines, key=lambda each: each[0])), sep="\n")
 
 
-def outcome(seed):
-    report = simulate(seed)
+def outcome(kind, seed):
+    report = simulate(seed, kind=kind)
     return seed, report.violations, report.crashes
 
 
-def main(arguments):
+def main(arguments, kind=Scenario):
+    if arguments[0] == "--handovers":
+        return main(arguments[1:], Handovers)
     if arguments[0] == "--trace":
-        print(*simulate(int(arguments[1]), trace).violations, sep="\n")
+        print(*simulate(int(arguments[1]), trace, kind).violations, sep="\n")
         return 0
     count, first = int(arguments[0]), int((arguments[1:] or [0])[0])
     failed = crashes = 0
     with multiprocessing.Pool() as pool:
-        for seed, violations, died in pool.imap(outcome, range(first, first + count), 5):
+        seeds = range(first, first + count)
+        for seed, violations, died in pool.imap(partial(outcome, kind), seeds, 5):
             failed, crashes = failed + bool(violations), crashes + died
             if violations:
                 print(f"seed {seed}: {violations[0][-400:]}", flush=True)

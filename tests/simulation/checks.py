@@ -136,6 +136,9 @@ class Checker:
             return
         if traversal["action"] != "ROLLBACK":
             self.committed = self.designs[traversal["generation"]]
+        self._commit(traversal)
+
+    def _commit(self, traversal):
         wanted = set(self.designer.world(self.committed))
         resources = {
             n.removeprefix(f"{ROOT}."): r for n, r in self.server.all("stackresources").items()

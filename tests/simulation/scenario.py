@@ -42,8 +42,8 @@ class _Bugs(logging.Handler):
 class Scenario:
     def __init__(self, seed):
         self.random = random = Random(seed)
-        self.server, self.designer = Server(), designs.Designer(random)
-        self.checker = Checker(self.server, self.designer)
+        self.server = Server()
+        self.designer, self.checker = self.cast()
         self.weather = Weather(
             refusal=random.choice([0, 0.03]),
             lost_answer=random.choice([0, 0.03]),
@@ -54,6 +54,10 @@ class Scenario:
         self.harsh = random.random() < 0.5  # Otherwise nothing but a planted fault may fail.
         self.story, self.crashes, self.process = [], 0, None
         self.server.observers.append(self._work_on_widget)
+
+    def cast(self):
+        designer = designs.Designer(self.random)
+        return designer, Checker(self.server, designer)
 
     @property
     def stack(self):
@@ -216,7 +220,7 @@ class Scenario:
             await self.settle()
             if self.state == "ROLLBACK_COMPLETE":
                 return
-        self.apply(designs.healthy(self.design))
+        self.apply(self.designer.mended(self.design))
         # A mark that is still on its way can fail one more traversal.
         for _ in range(3):
             await self.settle()
@@ -238,6 +242,9 @@ class Scenario:
         for _ in range(4):
             await self.settle()
             self.act("retry")
+        self.check_end()
+
+    def check_end(self):
         left = {plural: sorted(found) for plural, found in self.server.objects.items() if found}
         self.checker.demand(not left, f"left behind: {left}")
 
@@ -253,8 +260,8 @@ class Scenario:
             await asyncio.gather(*others, return_exceptions=True)
 
 
-def simulate(seed, inspect=None):
-    scenario, loop, logger = Scenario(seed), VirtualLoop(), logging.getLogger("hearth")
+def simulate(seed, inspect=None, kind=Scenario):
+    scenario, loop, logger = kind(seed), VirtualLoop(), logging.getLogger("hearth")
     violations = scenario.checker.violations
     loop.set_exception_handler(lambda _, context: violations.append(repr(context)))
     bugs, propagate = _Bugs(violations), logger.propagate

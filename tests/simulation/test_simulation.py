@@ -10,6 +10,7 @@ from hearth.api.states import Cause, Fault, Hook
 from hearth.engine import dispatch, graphs, holdings, situation
 from hearth.engine.machine import Machine
 from hearth.engine.work import Worksheet
+from tests.simulation.handovers import Handovers
 from tests.simulation.scenario import simulate
 
 SEEDS, CHUNK = 300, 25
@@ -21,6 +22,13 @@ def test_the_promises_hold(first):
     broken = {seed: report.violations for seed, report in reports.items() if report.violations}
     assert not broken, "see one with: python -m tests.simulation --trace SEED"
     assert any(report.crashes for report in reports.values())
+
+
+@pytest.mark.parametrize("first", range(0, 2 * CHUNK, CHUNK))
+def test_objects_change_hands_without_harm(first):
+    reports = {seed: simulate(seed, kind=Handovers) for seed in range(first, first + CHUNK)}
+    broken = {seed: report.violations for seed, report in reports.items() if report.violations}
+    assert not broken, "see one with: python -m tests.simulation --handovers --trace SEED"
 
 
 @pytest.mark.parametrize("seed", [455, 884])

@@ -1,15 +1,16 @@
 """Calls a resource's type, and turns whatever goes wrong into an answer."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from typing import TypeVar
 
 from hearth.api import names
-from hearth.api.orders import Definition
+from hearth.api.orders import Definition, Mandate
 from hearth.api.resource import Do, Instance, StackResource
-from hearth.api.stack import Phase, Stack
+from hearth.api.stack import Stack
 from hearth.api.states import Cause
+from hearth.controllers import outlook
 from hearth.controllers.queue import RESOURCE, Key
 from hearth.controllers.runtime import Runtime
 from hearth.engine import reactions
@@ -53,24 +54,28 @@ class ResourceHost:
         return self.resources.get(self.root.namespace, name)
 
     def readers(self) -> list[StackResource]:
-        namespace = self.root.namespace
-        found = self._runtime.readers.get((namespace, self.root.name), ())
-        return list(filter(None, (self.resources.get(namespace, each) for each in found)))
+        return self._indexed(self._runtime.readers.get((self.root.namespace, self.root.name), ()))
+
+    def namesakes(self, identity: str) -> list[StackResource]:
+        found = self._runtime.namesakes.get((self.root.namespace, identity), ())
+        return self._indexed(each for each in found if names.root_of(each) == self.root.name)
+
+    def _indexed(self, found: Iterable[str]) -> list[StackResource]:
+        return list(filter(None, (self.resources.get(self.root.namespace, each) for each in found)))
+
+    @property
+    def _root_now(self) -> Stack:
+        return self._runtime.root_of(self.root) or self.root
+
+    def outlived(self, mandate: Mandate) -> bool:
+        top = self._root_now.status.traversal
+        return not (top and top.running and top.id == mandate.id)
 
     def dropped(self, name: str) -> bool:
-        namespace = self.root.namespace
-        for level in (name, *names.ancestors_of(name)[:-1]):
-            stack = self.stacks.get(namespace, names.parent_of(level))
-            resource = self.resources.get(namespace, level)
-            traversal, top = stack.status.traversal if stack else None, self.root.status.traversal
-            if not (stack and resource and traversal and top and traversal.id == top.id):
-                continue
-            if run := self._runtime.runs.get((namespace, stack.name)):
-                if run.drops(resource.spec.resource):
-                    return True
-            elif traversal.phase in (Phase.FORWARD, Phase.APPLIED):
-                raise PassingFault(f"Stack {stack.name} is resuming", retry_after=0.2)
-        return False
+        return outlook.dropped(self._runtime, self._root_now, name)
+
+    def still_to_come(self, name: str) -> bool:
+        return outlook.still_to_come(self._runtime, self._root_now, name, asker=self._key.name)
 
     def wake(self) -> None:
         self._runtime.queue.add(self._key)

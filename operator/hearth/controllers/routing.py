@@ -27,6 +27,9 @@ def resource_changed(
         runtime.wake_stack(namespace, parent)
     _index(runtime.notable, root, name, bool(new and stack_status.notable(new)))
     _index(runtime.readers, root, name, bool(new and new.spec.definition.external_id))
+    before, after = _identities(old), _identities(new)
+    for identity in before ^ after:
+        _index(runtime.namesakes, (namespace, identity), name, identity in after)
     if any(each and stack_status.notable(each) for each in (old, new)):
         for stack in names.ancestors_of(name):
             runtime.wake_stack(namespace, stack)
@@ -35,13 +38,17 @@ def resource_changed(
             runtime.queue.add(follower)
 
 
-def _index(table: dict[Name, dict[str, None]], root: Name, name: str, belongs: bool) -> None:
+def _identities(resource: StackResource | None) -> set[str]:
+    return {each.identity for each in resource.status.instances} if resource else set()
+
+
+def _index(table: dict[Name, dict[str, None]], key: Name, name: str, belongs: bool) -> None:
     if belongs:
-        table.setdefault(root, {})[name] = None
-    elif name in table.get(root, ()):
-        del table[root][name]
-        if not table[root]:
-            del table[root]
+        table.setdefault(key, {})[name] = None
+    elif name in table.get(key, ()):
+        del table[key][name]
+        if not table[key]:
+            del table[key]
 
 
 def stack_changed(runtime: Runtime, old: Stack | None, new: Stack | None) -> None:

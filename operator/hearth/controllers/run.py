@@ -71,6 +71,9 @@ class Run:
     def drops(self, resource: str) -> bool:
         return False
 
+    def will_finish(self, resource: str, without: str | None) -> bool:
+        return False
+
     def touch(self, resource: str) -> None:
         self._unanswered.discard(resource)
         self._due |= self._started.get(resource, {})

@@ -11,6 +11,7 @@ from typing import Any, Protocol, TypeVar
 
 from hearth.api import names
 from hearth.api.base import Object
+from hearth.api.orders import Mandate
 from hearth.api.resource import StackResource
 from hearth.api.stack import Stack
 from hearth.api.states import Status
@@ -43,11 +44,17 @@ class Underway(Protocol):
     """A traversal's walk. It is only a cache: a restart builds it again from what is stored."""
 
     @property
+    def mandate(self) -> Mandate: ...
+
+    @property
     def size(self) -> int: ...
 
     def touch(self, resource: str) -> None: ...
 
     def drops(self, resource: str) -> bool: ...
+
+    def will_finish(self, resource: str, without: str | None) -> bool:
+        """Whether it is not done yet, and can be while the resource `without` is not."""
 
 
 class Runtime:
@@ -66,6 +73,8 @@ class Runtime:
         """For each root Stack, the resources with a hook, a mark or a symptom."""
         self.readers: dict[Name, dict[str, None]] = {}
         """For each root Stack, the resources with an `external_id`."""
+        self.namesakes: dict[Name, dict[str, None]] = {}
+        """For each namespace and identity, the resources that have such an instance."""
         self.followers: dict[Name, dict[Key, None]] = {}
         """Who is to be woken, once, when that StackResource or one directly below it changes."""
         self.remaking: dict[Key, Object] = {}

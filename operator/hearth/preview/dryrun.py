@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from hearth.api import names
 from hearth.api.base import Json
+from hearth.api.orders import Mandate
 from hearth.api.resource import StackResource
 from hearth.api.stack import Stack
 from hearth.kube.api import STACK_RESOURCES, STACKS, Api, Resource, Selection
@@ -126,6 +127,18 @@ class DryHost:
 
     def readers(self) -> list[StackResource]:
         return [each for each in self.resources.all() if each.spec.definition.external_id]
+
+    def namesakes(self, identity: str) -> list[StackResource]:
+        held = (
+            (each, instance) for each in self.resources.all() for instance in each.status.instances
+        )
+        return [each for each, instance in held if instance.identity == identity]
+
+    def outlived(self, mandate: Mandate) -> bool:
+        return False
+
+    def still_to_come(self, name: str) -> bool:
+        return False
 
     def dropped(self, name: str) -> bool:
         for level in (name, *names.ancestors_of(name)[:-1]):

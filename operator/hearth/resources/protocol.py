@@ -70,8 +70,17 @@ class Host(Protocol):
     def readers(self) -> list[StackResource]:
         """The StackResources of the same root Stack that have an `external_id`."""
 
+    def namesakes(self, identity: str) -> list[StackResource]:
+        """The StackResources of the same root Stack that have an instance of that identity."""
+
+    def outlived(self, mandate: Mandate) -> bool:
+        """Whether the root's traversal that an order belongs to has ended."""
+
     def dropped(self, name: str) -> bool:
         """Whether the running traversal is to remove that StackResource."""
+
+    def still_to_come(self, name: str) -> bool:
+        """Whether the running traversal will deal with that StackResource while this one waits."""
 
     def wake(self) -> None:
         """Have the resource visited again. For work that goes on in the background."""

@@ -9,13 +9,14 @@ from hearth.kube.errors import ApiError, Conflict, Forbidden, Invalid, PassingFa
 from hearth.resources.objects import inplace, manifests, ownership, readiness, waits
 from hearth.resources.objects.readiness import State
 from hearth.resources.objects.target import Target, immutable_fields
+from hearth.resources.protocol import Progressing
 
 _TRIES = 4
 POLL = 1.0
 """Seconds between looks at an object that the watch cannot see."""
 
 
-async def bring(target: Target, *, creating: bool) -> Done | Waiting | Failed | Replace:
+async def bring(target: Target, *, creating: bool) -> Progressing | Replace:
     call = target.call
     if "uid" in call.scratch:
         live = await target.read(fresh=False)
@@ -60,18 +61,15 @@ def _vanished(target: Target) -> Done | Failed:
     return Failed(f"{target} was deleted before it was seen to finish; a retry runs it again")
 
 
-async def _apply(
-    target: Target, live: Json | None, *, creating: bool
-) -> Done | Waiting | Failed | Replace:
+async def _apply(target: Target, live: Json | None, *, creating: bool) -> Progressing | Replace:
     foreign = live is not None and not target.is_mine(live)
     if live is not None and live["metadata"].get("deletionTimestamp"):
         return await_gone(target, live, untouched=True)
-    if live is not None and foreign and (why := await ownership.objection(target, live)):
-        if creating and not target.call.properties.get("metadata", {}).get("name"):
-            return Replace(why, vacant=True)
-        return Failed(why, untouched=True)
-    if live is not None and foreign and (waiting := ownership.inheritance(target, live)):
-        return waiting
+    if live is not None and foreign and (objection := await ownership.objection(target, live)):
+        generated = creating and not target.call.properties.get("metadata", {}).get("name")
+        if generated and isinstance(objection, Failed):
+            return Replace(objection.reason, vacant=True)
+        return objection
     born = target.call.host.root.metadata.creation_timestamp
     if creating and live and born and live["metadata"]["creationTimestamp"] < timestamp(born):
         target.adopted = True  # An earlier Stack of this name made it, so a rollback leaves it.

@@ -4,49 +4,63 @@ from hearth.api import names
 from hearth.api.base import Json
 from hearth.api.orders import Verb
 from hearth.api.resource import StackResource
+from hearth.api.states import Action
 from hearth.engine import holdings
-from hearth.engine.outcomes import Learned, Waiting
+from hearth.engine.outcomes import Failed, Learned, Stopped, Waiting
 from hearth.kube.api import STACKS
 from hearth.kube.errors import Forbidden
 from hearth.resources.objects.target import Owner, Target
 from hearth.resources.protocol import Call, Host
 
 
-async def objection(target: Target, live: Json) -> str | None:
-    """Why it may not, if so. Otherwise the way is cleared, and `target.adopted` is set."""
+async def objection(target: Target, live: Json) -> Failed | Waiting | Stopped | None:
+    """Why it may not have the object now. Otherwise the way is clear, and `target.adopted` set."""
     call, owner = target.call, Owner.of(live)
     if owner and owner.root == target.me.root:
         target.adopted = names.ADOPTED in live["metadata"]["annotations"]
-        return await _within_the_stack(target, owner)
+        return await _within_the_stack(target, owner) or _inheritance(target, owner)
     if owner and not (call.policy.adopt and await _is_gone(target, owner)):
-        stack = "/".join(owner.root)
-        return f"{target} exists and belongs to Stack {stack} (resource {owner.resource})"
+        whose = f"Stack {'/'.join(owner.root)} (resource {owner.resource})"
+        return Failed(f"{target} exists and belongs to {whose}", untouched=True)
     if not call.policy.adopt:
-        return (
+        return Failed(
             f"{target} exists and belongs to no Stack{_managed_by(live)}; "
-            "set `adopt: true` to take it over, or use `external_id` to only read it"
+            "set `adopt: true` to take it over, or use `external_id` to only read it",
+            untouched=True,
         )
     target.adopted = True
     return None
 
 
-async def _within_the_stack(target: Target, owner: Owner) -> str | None:
+async def _within_the_stack(target: Target, owner: Owner) -> Failed | Waiting | Stopped | None:
     """A resource that was renamed, or moved between templates, keeps its object."""
-    host = target.call.host
+    call, host = target.call, target.call.host
     other = host.resources.get(owner.namespace, owner.resource)
     if other is None or owner.resource == target.me.resource:
         return None
+    if host.outlived(call.mandate):
+        return Stopped()
     current = other.status.current
     in_use = not other.acknowledged or (current and current.incarnation == owner.incarnation)
-    if in_use and not _on_its_way_out(host, other):
-        return f"{target} exists and belongs to resource {other.name} of this stack"
+    # A definition that once completed gave the object to one resource only, and that is this one.
+    rightful = call.mandate.action in (Action.ROLLBACK, Action.RESTORE)
+    if in_use and not rightful and not _on_its_way_out(host, other):
+        if host.still_to_come(other.name):
+            reason = f"{target} belongs to resource {other.name}, which may yet give it up"
+            return Waiting(
+                reason, seconds=min(0.05 + (call.now - call.started) / 4, 2), untouched=True
+            )
+        return Failed(
+            f"{target} exists and belongs to resource {other.name} of this stack", untouched=True
+        )
     held = holdings.find(other.status, owner.incarnation)
     if held and (held.retain or other.spec.policy.retain):
         target.adopted = True  # Until the new definition is complete, it is only ever released.
     if names.CEDED not in other.annotations:
         # Should the change be rolled back, that resource must not be passed by as unchanged.
         await host.resources.annotate(other, {names.CEDED: target.me.resource})
-    return None
+    # A traversal that began meanwhile may have passed it by before it had the flag.
+    return Stopped() if host.outlived(call.mandate) else None
 
 
 def _on_its_way_out(host: Host, resource: StackResource) -> bool:
@@ -57,11 +71,11 @@ def _on_its_way_out(host: Host, resource: StackResource) -> bool:
     return host.dropped(resource.name)
 
 
-def inheritance(target: Target, live: Json) -> Waiting | None:
+def _inheritance(target: Target, owner: Owner) -> Waiting | None:
     """What has to be on record before an object is taken from another resource of the stack."""
-    owner, call = Owner.of(live), target.call
-    other = owner and call.host.resources.get(owner.namespace, owner.resource)
-    if not (owner and other) or owner.root != target.me.root or other.name == call.resource.name:
+    call = target.call
+    other = call.host.resources.get(owner.namespace, owner.resource)
+    if other is None or other.name == call.resource.name:
         return None
     reason = f"{target} is passing over from {other.name}"
     if not other.acknowledged:
@@ -106,14 +120,19 @@ def still_read(call: Call) -> bool:
 
 
 async def hand_back(target: Target, live: Json) -> bool:
-    """Return an object to the resource that it was taken from, if no commit has made that final."""
+    """Return an object to a resource that counts on it, or would after a rollback."""
     call, root = target.call, target.call.host.root
-    if _making_room(call) or root.deleting or root.status.ledger.committed >= call.mandate.epoch:
+    if _making_room(call) or root.deleting:
         return False
-    for other in call.host.resources.below(root.namespace, root.name):
+    final = root.status.ledger.committed >= call.mandate.epoch
+    for other in call.host.namesakes(call.instance.identity):
         for each in other.status.instances if other.name != call.resource.name else ():
             same = each.identity == call.instance.identity
-            if same and each.completed and each.latest.external_id is None:
+            if not (same and each.completed and each.latest.external_id is None):
+                continue
+            if not final or (
+                each is other.status.current and not _on_its_way_out(call.host, other)
+            ):
                 owner = str(Owner(other.namespace, other.name, each.incarnation))
                 await target.patch(live, {"metadata": {"annotations": {names.OWNER: owner}}})
                 return True
