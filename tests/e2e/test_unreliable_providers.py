@@ -217,3 +217,17 @@ def test_bad_responses_fail_clearly_and_lose_no_id(cluster, endpoint):
     assert removal.request["physicalId"] == "one"
     removal.reply()
     cluster.wait_gone("Stack", "app")
+
+
+@pytest.mark.parametrize("when", ["waiting", "asked again"])
+def test_the_next_attempt_repeats_a_create_that_timed_out(cluster, when):
+    recording = cluster.record("StackResource")
+    keys = {"timeout": "2s", "retry": {"attempts": 5}, "deletion_policy": "Retain"}
+    stack = cluster.stack("app", {"thing": RemoteType(cluster)(keys)})
+    request = standing_request(stack, "CREATE")
+    stack.wait_resource("thing", lambda found: found["status"]["attempts"] > 1)
+    if when == "asked again":
+        standing_request(stack, "CREATE")
+    assert answer(stack, request, physicalId="one") is None
+    stack.wait_state("CREATE_COMPLETE")
+    assert (requests_in(recording), physical_id(stack, "thing")) == ([("CREATE", "")], "one")

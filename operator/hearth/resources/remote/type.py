@@ -30,7 +30,7 @@ from hearth.resources.builtin import preview_by_schema
 from hearth.resources.protocol import Call, Progressing, Refusal, ResourceType
 from hearth.resources.remote import record, replies
 from hearth.resources.remote.exchange import Answer, Exchange, request_for
-from hearth.resources.remote.record import ASKED, CREATING, PREVIOUS, UNCONFIRMED
+from hearth.resources.remote.record import ANSWER, ASKED, CREATING, PREVIOUS, UNCONFIRMED
 from hearth.template import Attributes
 
 _HEALTH = {
@@ -75,7 +75,7 @@ class RemoteType(ResourceType):
     async def create(self, call: Call) -> Progressing:
         external = call.definition.external_id
         action = RequestAction.CREATE if external is None else RequestAction.CHECK
-        outcome = _ended(await self._ask(call, action), action)
+        outcome = _ended(await self._ask(call, action, token=_creating_token(call)), action)
         if external is not None and isinstance(outcome, Done):
             return Done(replace(outcome.learned, physical_id=external))
         return outcome
@@ -217,6 +217,13 @@ def _unregistered(call: Call) -> str:
 def _ours(call: Call) -> bool:
     """Whether there is a thing that the provider gave us, and that we may change."""
     return bool(call.instance.physical_id) and call.definition.external_id is None
+
+
+def _creating_token(call: Call) -> str:
+    """An earlier attempt's, if that is still open or has made the thing since it timed out."""
+    data = call.instance.data
+    made = data.get(ASKED) if call.instance.physical_id and ANSWER in data else None
+    return str(data.get(CREATING) or made or call.token)
 
 
 def _namesakes(call: Call) -> list[Instance]:
