@@ -68,3 +68,18 @@ def test_a_restore_waits_for_hooks_and_passes_spares_by(cluster, thing, things):
     assert things.restored() == [("0", "1"), ("thing", "")]
     stack.approve("thing", "post-update")
     stack.wait_state("RESTORE_COMPLETE")
+
+
+def test_a_fixed_property_that_the_type_gains_replaces_nothing(cluster, thing, things):
+    stack = created(cluster, {"thing": thing()})
+    first = physical_id(stack, "thing")
+    tier = {"tier": {"type": "string", "default": 1, "updateAllowed": False}}
+    spec = thing.manifest["spec"] | {"properties": providers.PROPERTIES | tier}
+    cluster.apply(thing.manifest | {"spec": spec})
+
+    def updated():
+        stack.act("retry").wait_state("UPDATE_COMPLETE")
+        return "tier" in things.requests[-1].properties or first not in things.things
+
+    cluster.eventually(updated)
+    assert things.things == {first: {"value": "1", "tier": "1"}}

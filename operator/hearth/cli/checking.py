@@ -115,7 +115,7 @@ def _declared_types(loaded: Loaded) -> dict[str, TypeSchema]:
         return {}
     # These bring in the whole operator, which is slow to import.
     from hearth.preview.registered import specs_in
-    from hearth.resources.catalog import schema_of
+    from hearth.resources.remote.type import schema_of
 
     return {spec.type_name: schema_of(spec) for spec in specs_in(loaded.companions)}
 

@@ -1,7 +1,7 @@
 """What the `OS::Heat::` types that live inside Hearth have in common."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import Any
 
 from hearth.api import names
@@ -10,7 +10,8 @@ from hearth.engine.outcomes import Done, Failed, Health, Learned, Observed, Repl
 from hearth.kube.errors import PassingFault
 from hearth.kube.vault import Purpose, secret_name
 from hearth.resources.protocol import Call, Progressing, ResourceType
-from hearth.template import BUILTIN_TYPES
+from hearth.template import BUILTIN_TYPES, PropertySchema
+from hearth.template.schemas import check_properties
 
 
 def own_id(call: Call) -> str:
@@ -37,16 +38,15 @@ class Builtin(ResourceType):
         return Done(Learned(physical_id=own_id(call)))
 
     async def preview(self, call: Call) -> Done | Replace:
-        schemas = BUILTIN_TYPES[call.definition.type].properties or {}
-        return await preview_by_schema(
-            call, [n for n, s in schemas.items() if not s.update_allowed]
-        )
+        return await preview_by_schema(call, BUILTIN_TYPES[call.definition.type].properties or {})
 
 
-async def preview_by_schema(call: Call, fixed: Iterable[str]) -> Done | Replace:
-    """`fixed` are the properties that cannot change in place."""
+async def preview_by_schema(call: Call, schemas: Mapping[str, PropertySchema]) -> Done | Replace:
+    """A property that its type has gained since counts as having had its default all along."""
+    defaulted = {name: each for name, each in schemas.items() if each.default is not None}
     before = await call.properties_of(call.instance.definition)
-    for name in fixed:
+    before = check_properties(defaulted, {}, []) | before
+    for name in (name for name, each in schemas.items() if not each.update_allowed):
         old, new = (
             json.dumps(each.get(name), sort_keys=True) for each in (before, call.properties)
         )

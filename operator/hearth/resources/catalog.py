@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from hearth.api.orders import NESTED_TYPE
-from hearth.api.resource_type import ResourceTypeSpec
 from hearth.resources import configs
 from hearth.resources.delay import Delay
 from hearth.resources.nested import NestedStack
@@ -12,11 +11,11 @@ from hearth.resources.protocol import ResourceType
 from hearth.resources.random_string import RandomString
 from hearth.resources.rehearsal import TestResource
 from hearth.resources.remote.exchange import Exchange
-from hearth.resources.remote.type import RemoteType
+from hearth.resources.remote.type import RemoteType, schema_of
 from hearth.resources.scaling import ScalingPolicy
 from hearth.resources.values import Nothing, Value
 from hearth.resources.wait_conditions import WaitCondition, WaitConditionHandle
-from hearth.template import PropertySchema, TypeSchema
+from hearth.template import TypeSchema
 
 _UNREGISTERED = RemoteType(None)
 
@@ -53,13 +52,3 @@ class Catalog:
         self._remote = {each.spec.type_name: RemoteType(each) for each in exchanges}
         # A new mapping, since a template may be compiling against the old one in another thread.
         self.schemas = {each.spec.type_name: schema_of(each.spec) for each in exchanges}
-
-
-def schema_of(spec: ResourceTypeSpec) -> TypeSchema:
-    properties = {
-        name: PropertySchema(
-            each.type.value, each.required, each.default, each.update_allowed, each.sensitive
-        )
-        for name, each in spec.properties.items()
-    }
-    return TypeSchema(properties, frozenset(spec.attributes), spec.description)

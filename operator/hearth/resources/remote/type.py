@@ -14,6 +14,7 @@ from hearth.api.base import Json
 from hearth.api.messages import ReplyStatus, RequestAction
 from hearth.api.orders import Definition
 from hearth.api.resource import Instance, StackResource, Traits
+from hearth.api.resource_type import ResourceTypeSpec
 from hearth.engine.outcomes import (
     Done,
     Failed,
@@ -31,7 +32,7 @@ from hearth.resources.protocol import Call, Progressing, Refusal, ResourceType
 from hearth.resources.remote import record, replies
 from hearth.resources.remote.exchange import Answer, Exchange, request_for
 from hearth.resources.remote.record import ANSWER, ASKED, CREATING, PREVIOUS, UNCONFIRMED
-from hearth.template import Attributes
+from hearth.template import Attributes, PropertySchema, TypeSchema
 
 _HEALTH = {
     ReplyStatus.COMPLETE: Health.HEALTHY,
@@ -97,10 +98,7 @@ class RemoteType(ResourceType):
             return Waiting(_unregistered(call), untouched=True)
         if call.definition.external_id is not None:
             return Done()
-        schemas = self._exchange.spec.properties
-        return await preview_by_schema(
-            call, [n for n, s in schemas.items() if not s.update_allowed]
-        )
+        return await preview_by_schema(call, schema_of(self._exchange.spec).properties or {})
 
     async def update(self, call: Call) -> Progressing | Replace:
         verdict = await self.preview(call)
@@ -208,6 +206,16 @@ class RemoteType(ResourceType):
         known = await record.attributes(call)
         declared = record.declared_sensitive(self._exchange.spec) if self._exchange else frozenset()
         return Attributes(known.values, known.sensitive | declared.intersection(known.values))
+
+
+def schema_of(spec: ResourceTypeSpec) -> TypeSchema:
+    properties = {
+        name: PropertySchema(
+            each.type.value, each.required, each.default, each.update_allowed, each.sensitive
+        )
+        for name, each in spec.properties.items()
+    }
+    return TypeSchema(properties, frozenset(spec.attributes), spec.description)
 
 
 def _unregistered(call: Call) -> str:
