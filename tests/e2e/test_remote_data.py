@@ -7,8 +7,8 @@ import pytest
 from hearth.provider import Failure, serve_http
 from tests.support import providers
 from tests.support.providers import RemoteType, Things
-from tests.support.templates import group
-from tests.support.updates import created, physical_id
+from tests.support.templates import group, hot, nested
+from tests.support.updates import created, physical_id, rehearsal
 
 
 class Databases(Things):
@@ -83,3 +83,12 @@ def test_a_fixed_property_that_the_type_gains_replaces_nothing(cluster, thing, t
 
     cluster.eventually(updated)
     assert things.things == {first: {"value": "1", "tier": "1"}}
+
+
+def test_a_reader_that_goes_with_its_nested_stack_keeps_nothing(cluster, thing, things):
+    stack = created(cluster, {"thing": thing()})
+    files = {"inner.yaml": hot({"reader": thing({"external_id": physical_id(stack, "thing")})})}
+    stack.update({"thing": thing(), "inner": nested("inner.yaml")}, files=files)
+    stack.wait_state("UPDATE_COMPLETE")
+    stack.update({"inner": rehearsal(keys={"recreate": True})}).wait_state("UPDATE_COMPLETE")
+    assert things.things == {}

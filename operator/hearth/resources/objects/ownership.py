@@ -3,14 +3,14 @@
 from hearth.api import names
 from hearth.api.base import Json
 from hearth.api.orders import Verb
-from hearth.api.resource import StackResource
 from hearth.api.states import Action
 from hearth.engine import holdings
 from hearth.engine.outcomes import Failed, Learned, Stopped, Waiting
 from hearth.kube.api import STACKS
 from hearth.kube.errors import Forbidden
+from hearth.resources import sharing
 from hearth.resources.objects.target import Owner, Target
-from hearth.resources.protocol import Call, Host
+from hearth.resources.protocol import Call
 
 
 async def objection(target: Target, live: Json) -> Failed | Waiting | Stopped | None:
@@ -44,7 +44,7 @@ async def _within_the_stack(target: Target, owner: Owner) -> Failed | Waiting | 
     in_use = not other.acknowledged or (current and current.incarnation == owner.incarnation)
     # A definition that once completed gave the object to one resource only, and that is this one.
     rightful = call.mandate.action in (Action.ROLLBACK, Action.RESTORE)
-    if in_use and not rightful and not _on_its_way_out(host, other):
+    if in_use and not rightful and not sharing.on_its_way_out(host, other):
         if host.still_to_come(other.name):
             reason = f"{target} belongs to resource {other.name}, which may yet give it up"
             return Waiting(
@@ -61,14 +61,6 @@ async def _within_the_stack(target: Target, owner: Owner) -> Failed | Waiting | 
         await host.resources.annotate(other, {names.CEDED: target.me.resource})
     # A traversal that began meanwhile may have passed it by before it had the flag.
     return Stopped() if host.outlived(call.mandate) else None
-
-
-def _on_its_way_out(host: Host, resource: StackResource) -> bool:
-    for name in names.ancestors_of(resource.name)[:-1]:
-        above = host.resources.get(resource.namespace, name)
-        if above and above.status.current and not above.status.current.traits.composite:
-            return True  # Its nested stack has been replaced by a plain resource.
-    return host.dropped(resource.name)
 
 
 def _inheritance(target: Target, owner: Owner) -> Waiting | None:
@@ -109,14 +101,7 @@ def _making_room(call: Call) -> bool:
 
 def still_read(call: Call) -> bool:
     """Whether the template goes on naming this instance's object as an `external_id`."""
-    if call.host.root.deleting or _making_room(call):
-        return False
-    for each in call.host.readers():
-        current = each.status.current
-        same = current is not None and current.identity == call.instance.identity
-        if same and each.name != call.resource.name and not _on_its_way_out(call.host, each):
-            return True
-    return False
+    return not _making_room(call) and sharing.still_read(call.host, call.resource, call.instance)
 
 
 async def hand_back(target: Target, live: Json) -> bool:
@@ -131,7 +116,7 @@ async def hand_back(target: Target, live: Json) -> bool:
             if not (same and each.completed and each.latest.external_id is None):
                 continue
             if not final or (
-                each is other.status.current and not _on_its_way_out(call.host, other)
+                each is other.status.current and not sharing.on_its_way_out(call.host, other)
             ):
                 owner = str(Owner(other.namespace, other.name, each.incarnation))
                 await target.patch(live, {"metadata": {"annotations": {names.OWNER: owner}}})

@@ -26,7 +26,7 @@ from hearth.engine.outcomes import (
     Waiting,
 )
 from hearth.kube.vault import Unreadable
-from hearth.resources import snapshots
+from hearth.resources import sharing, snapshots
 from hearth.resources.builtin import preview_by_schema
 from hearth.resources.protocol import Call, Progressing, Refusal, ResourceType
 from hearth.resources.remote import record, replies
@@ -131,7 +131,7 @@ class RemoteType(ResourceType):
         outcome: Progressing = Done()
         if CREATING in call.instance.data and not call.instance.physical_id:
             outcome = await self._finish_creating(call)
-        elif not (_namesakes(call) or _still_read(call)):
+        elif not (_namesakes(call) or sharing.still_read(call.host, call.resource, call.instance)):
             outcome = await self._act(call, RequestAction.DELETE)
         if isinstance(outcome, Waiting) and call.host.root.deleting:
             advice = f"To leave it be, annotate the Stack with {names.ABANDON}=true"
@@ -243,18 +243,6 @@ def _namesakes(call: Call) -> list[Instance]:
         if each.incarnation != own.incarnation
         and (each.definition.type, each.physical_id) == (own.definition.type, own.physical_id)
     ]
-
-
-def _still_read(call: Call) -> bool:
-    """Whether another resource goes on naming this instance's thing as its `external_id`."""
-    host, thing = call.host, (call.definition.type, call.instance.physical_id)
-    return not host.root.deleting and any(
-        (current := each.status.current)
-        and (current.definition.type, current.definition.external_id) == thing
-        and each.name != call.resource.name
-        and not host.dropped(each.name)
-        for each in host.readers()
-    )
 
 
 def _text(definition: Definition) -> str:

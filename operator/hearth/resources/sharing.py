@@ -1,0 +1,32 @@
+"""When several resources of one root Stack name the same thing."""
+
+from hearth.api import names
+from hearth.api.resource import Instance, StackResource
+from hearth.resources.protocol import Host
+
+
+def on_its_way_out(host: Host, resource: StackResource) -> bool:
+    for name in names.ancestors_of(resource.name)[:-1]:
+        above = host.resources.get(resource.namespace, name)
+        if above and above.status.current and not above.status.current.traits.composite:
+            return True  # Its nested stack has been replaced by a plain resource.
+    return host.dropped(resource.name)
+
+
+def _reads(reader: Instance, instance: Instance) -> bool:
+    if not instance.traits.patient:
+        return reader.identity == instance.identity
+    # A provider chooses the id, so the identity says nothing about it.
+    named = reader.definition.type, reader.definition.external_id
+    return named == (instance.definition.type, instance.physical_id)
+
+
+def still_read(host: Host, resource: StackResource, instance: Instance) -> bool:
+    """Whether another resource goes on naming the instance's thing as its `external_id`."""
+    return not host.root.deleting and any(
+        (current := each.status.current)
+        and _reads(current, instance)
+        and each.name != resource.name
+        and not on_its_way_out(host, each)
+        for each in host.readers()
+    )
