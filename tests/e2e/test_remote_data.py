@@ -7,7 +7,7 @@ import pytest
 from hearth.provider import Failure, serve_http
 from tests.support import providers
 from tests.support.providers import RemoteType, Things
-from tests.support.templates import group, hot, nested
+from tests.support.templates import attribute, group, hot, nested
 from tests.support.updates import created, physical_id, rehearsal
 
 
@@ -92,3 +92,14 @@ def test_a_reader_that_goes_with_its_nested_stack_keeps_nothing(cluster, thing, 
     stack.wait_state("UPDATE_COMPLETE")
     stack.update({"inner": rehearsal(keys={"recreate": True})}).wait_state("UPDATE_COMPLETE")
     assert things.things == {}
+
+
+def test_a_rolled_member_is_deleted_once_its_reader_has_moved(cluster, thing, things):
+    def resources(zone):
+        members = group(1, thing(zone=zone), rolling_update={"max_batch_size": 1})
+        reader = thing({"external_id": attribute("g", "refs", 0)}, zone=zone)
+        return {"g": members, "reader": reader}
+
+    stack = created(cluster, resources("a"))
+    stack.update(resources("b")).wait_state("UPDATE_COMPLETE")
+    assert list(things.things) == [physical_id(stack, "reader")]

@@ -16,6 +16,7 @@ from hearth.engine import dispatch, holdings, rolling
 from hearth.engine.dispatch import Standing
 from hearth.engine.graphs import Chore
 from hearth.engine.notices import listed
+from hearth.resources import sharing
 from hearth.template import Template
 
 
@@ -68,14 +69,19 @@ class RollingRun(ForwardRun):
         return visit
 
     def _spent(self, member: StackResource) -> list[int]:
-        """What a rollback could not make again is left for the root's cleanup."""
-        current = member.status.current
-        spent = [each.incarnation for each in member.status.retired if not holdings.precious(each)]
+        """Not what a rollback could not make again, or is still read: that awaits the commit."""
+        current, host = member.status.current, ResourceHost(self.runtime, self.root, member.name)
+        spent = [
+            each.incarnation
+            for each in member.status.retired
+            if not (holdings.precious(each) or sharing.still_read(host, member, each))
+        ]
         if current and current.uncommitted and current.traits.composite:
-            host = ResourceHost(self.runtime, self.root, member.name)
             below = self.runtime.resources.below(self.namespace, member.name)
             if not any(
-                rolling.has_precious(each, dropped=host.dropped(each.name)) for each in below
+                rolling.has_precious(each, dropped=host.dropped(each.name))
+                or any(sharing.still_read(host, each, held) for held in each.status.instances)
+                for each in below
             ):
                 spent.append(current.incarnation)
         return spent
