@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from hearth.provider import Failure, serve_http
+from hearth.provider import Created, Failure, serve_http
 from tests.support import providers
 from tests.support.providers import RemoteType, Things
 from tests.support.templates import attribute, group, hot, nested
@@ -13,6 +13,12 @@ from tests.support.updates import created, physical_id, rehearsal
 
 class Databases(Things):
     full = None
+
+    async def create(self, request):
+        if request.properties["value"] != "named":
+            return await super().create(request)
+        self.things.setdefault("named", dict(request.properties))
+        return Created("named")
 
     async def snapshot(self, request):
         if request.resource == self.full:
@@ -103,3 +109,15 @@ def test_a_rolled_member_is_deleted_once_its_reader_has_moved(cluster, thing, th
     stack = created(cluster, resources("a"))
     stack.update(resources("b")).wait_state("UPDATE_COMPLETE")
     assert list(things.things) == [physical_id(stack, "reader")]
+
+
+def test_a_thing_that_keeps_its_id_outlasts_a_move_and_its_undoing(cluster, thing, things):
+    files = {"inner.yaml": hot({"new": thing(value="named")})}
+    inner = {"inner": nested("inner.yaml")}
+    stack = created(cluster, {"old": thing(value="named")}, files=files, rollbackOnFailure=True)
+    stack.update(inner | {"bad": rehearsal(fail=True, depends_on="inner")})
+    stack.wait_state("ROLLBACK_COMPLETE")
+    stack.update(inner).wait_state("UPDATE_COMPLETE")
+    assert ("DELETE", "named") not in things.actions()
+    stack.delete()
+    assert things.things == {}

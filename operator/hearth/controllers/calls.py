@@ -56,8 +56,8 @@ class ResourceHost:
     def readers(self) -> list[StackResource]:
         return self._indexed(self._runtime.readers.get((self.root.namespace, self.root.name), ()))
 
-    def namesakes(self, identity: str) -> list[StackResource]:
-        found = self._runtime.namesakes.get((self.root.namespace, identity), ())
+    def holders(self, handle: str) -> list[StackResource]:
+        found = self._runtime.holders.get((self.root.namespace, handle), ())
         return self._indexed(each for each in found if names.root_of(each) == self.root.name)
 
     def _indexed(self, found: Iterable[str]) -> list[StackResource]:

@@ -6,7 +6,7 @@ from hearth.api.stack import Stack
 from hearth.controllers import remake
 from hearth.controllers.queue import RESOURCE, STACK, Key
 from hearth.controllers.runtime import Runtime
-from hearth.engine import situation, stack_status
+from hearth.engine import holdings, situation, stack_status
 from hearth.kube.informer import Name
 
 
@@ -27,19 +27,15 @@ def resource_changed(
         runtime.wake_stack(namespace, parent)
     _index(runtime.notable, root, name, bool(new and stack_status.notable(new)))
     _index(runtime.readers, root, name, bool(new and new.spec.definition.external_id))
-    before, after = _identities(old), _identities(new)
-    for identity in before ^ after:
-        _index(runtime.namesakes, (namespace, identity), name, identity in after)
+    before, after = (holdings.handles(each.status) if each else set() for each in (old, new))
+    for handle in before ^ after:
+        _index(runtime.holders, (namespace, handle), name, handle in after)
     if any(each and stack_status.notable(each) for each in (old, new)):
         for stack in names.ancestors_of(name):
             runtime.wake_stack(namespace, stack)
     for followed in (name, parent):
         for follower in runtime.followers.pop((namespace, followed), ()):
             runtime.queue.add(follower)
-
-
-def _identities(resource: StackResource | None) -> set[str]:
-    return {each.identity for each in resource.status.instances} if resource else set()
 
 
 def _index(table: dict[Name, dict[str, None]], key: Name, name: str, belongs: bool) -> None:

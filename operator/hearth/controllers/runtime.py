@@ -73,8 +73,8 @@ class Runtime:
         """For each root Stack, the resources with a hook, a mark or a symptom."""
         self.readers: dict[Name, dict[str, None]] = {}
         """For each root Stack, the resources with an `external_id`."""
-        self.namesakes: dict[Name, dict[str, None]] = {}
-        """For each namespace and identity, the resources that have such an instance."""
+        self.holders: dict[Name, dict[str, None]] = {}
+        """For each namespace and one of `holdings.handles`, the resources that have it."""
         self.followers: dict[Name, dict[Key, None]] = {}
         """Who is to be woken, once, when that StackResource or one directly below it changes."""
         self.remaking: dict[Key, Object] = {}

@@ -11,6 +11,15 @@ def find(holdings: Holdings, incarnation: int | None) -> Instance | None:
     return next((each for each in everything if each.incarnation == incarnation), None)
 
 
+def handles(holdings: Holdings) -> set[str]:
+    """What its things are known by, should another resource stand for one of them too."""
+    found: set[str] = set()
+    for each in holdings.instances:
+        given = each.physical_id if each.traits.patient else each.data.get("uid")
+        found.update(filter(None, (each.identity, given)))
+    return found
+
+
 def settled(instance: Instance) -> bool:
     """Whether its definition is in place, with nothing unfinished or in doubt."""
     unfinished = instance.pending or instance.owed or instance.suspect or instance.suspended

@@ -10,6 +10,7 @@ from hearth.api.base import Json
 from hearth.api.orders import Mandate
 from hearth.api.resource import StackResource
 from hearth.api.stack import Stack
+from hearth.engine import holdings
 from hearth.kube.api import STACK_RESOURCES, STACKS, Api, Resource, Selection
 from hearth.kube.discovery import Discovery
 from hearth.kube.errors import NotFound
@@ -128,11 +129,8 @@ class DryHost:
     def readers(self) -> list[StackResource]:
         return [each for each in self.resources.all() if each.spec.definition.external_id]
 
-    def namesakes(self, identity: str) -> list[StackResource]:
-        held = (
-            (each, instance) for each in self.resources.all() for instance in each.status.instances
-        )
-        return [each for each, instance in held if instance.identity == identity]
+    def holders(self, handle: str) -> list[StackResource]:
+        return [each for each in self.resources.all() if handle in holdings.handles(each.status)]
 
     def outlived(self, mandate: Mandate) -> bool:
         return False

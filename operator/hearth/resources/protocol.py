@@ -70,8 +70,8 @@ class Host(Protocol):
     def readers(self) -> list[StackResource]:
         """The StackResources of the same root Stack that have an `external_id`."""
 
-    def namesakes(self, identity: str) -> list[StackResource]:
-        """The StackResources of the same root Stack that have an instance of that identity."""
+    def holders(self, handle: str) -> list[StackResource]:
+        """The StackResources of the same root Stack that have it among their `holdings.handles`."""
 
     def outlived(self, mandate: Mandate) -> bool:
         """Whether the root's traversal that an order belongs to has ended."""

@@ -30,3 +30,21 @@ def still_read(host: Host, resource: StackResource, instance: Instance) -> bool:
         and not on_its_way_out(host, each)
         for each in host.readers()
     )
+
+
+def held_elsewhere(host: Host, resource: StackResource, instance: Instance) -> bool:
+    """Whether a provider gave another resource the same thing, which is then that one's to delete.
+
+    It is if that resource stays, or had it first: two that both go never leave it to each other.
+    """
+    thing = instance.definition.type, instance.physical_id
+    for other in host.holders(instance.physical_id):
+        for each in other.status.instances if other.name != resource.name else ():
+            if (each.definition.type, each.physical_id) != thing or each.definition.external_id:
+                continue
+            if each.created_in < instance.created_in:
+                return True
+            in_use = each is other.status.current and each.completed and not host.root.deleting
+            if in_use and not on_its_way_out(host, other):
+                return True
+    return False

@@ -110,7 +110,7 @@ async def hand_back(target: Target, live: Json) -> bool:
     if _making_room(call) or root.deleting:
         return False
     final = root.status.ledger.committed >= call.mandate.epoch
-    for other in call.host.namesakes(call.instance.identity):
+    for other in call.host.holders(call.instance.identity):
         for each in other.status.instances if other.name != call.resource.name else ():
             same = each.identity == call.instance.identity
             if not (same and each.completed and each.latest.external_id is None):

@@ -131,7 +131,7 @@ class RemoteType(ResourceType):
         outcome: Progressing = Done()
         if CREATING in call.instance.data and not call.instance.physical_id:
             outcome = await self._finish_creating(call)
-        elif not (_namesakes(call) or sharing.still_read(call.host, call.resource, call.instance)):
+        elif not _needed(call):
             outcome = await self._act(call, RequestAction.DELETE)
         if isinstance(outcome, Waiting) and call.host.root.deleting:
             advice = f"To leave it be, annotate the Stack with {names.ABANDON}=true"
@@ -243,6 +243,12 @@ def _namesakes(call: Call) -> list[Instance]:
         if each.incarnation != own.incarnation
         and (each.definition.type, each.physical_id) == (own.definition.type, own.physical_id)
     ]
+
+
+def _needed(call: Call) -> bool:
+    """Whether the thing outlives this instance."""
+    about = call.host, call.resource, call.instance
+    return bool(_namesakes(call)) or sharing.still_read(*about) or sharing.held_elsewhere(*about)
 
 
 def _text(definition: Definition) -> str:
