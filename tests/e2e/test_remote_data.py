@@ -121,3 +121,12 @@ def test_a_thing_that_keeps_its_id_outlasts_a_move_and_its_undoing(cluster, thin
     assert ("DELETE", "named") not in things.actions()
     stack.delete()
     assert things.things == {}
+
+
+def test_deleting_spares_a_thing_that_the_spec_reads_under_a_new_name(cluster, thing, things):
+    stack = created(cluster, {"thing": thing()})
+    first = physical_id(stack, "thing")
+    stack.update({"other": thing({"external_id": first}), "bad": rehearsal(fail=True)})
+    stack.wait_state("UPDATE_FAILED")
+    stack.delete()
+    assert list(things.things) == [first]

@@ -35,8 +35,25 @@ async def retained(runtime: Runtime, root: Stack, stack: str) -> frozenset[str]:
         template = await _as_specified(runtime, root, stack)
     except TemplateError:
         return frozenset()
-    nodes = template.nodes.values() if template else ()
-    return frozenset(node.name for node in nodes if node.retain or node.external)
+    if template is None:
+        return frozenset()
+    kept = {node.name for node in template.nodes.values() if node.retain or node.external}
+    # An object has its owner written on it, but a provider's thing is known only by its id.
+    read = await runtime.offload(lambda: _external_ids(template))
+    for each in runtime.resources.children(root.namespace, stack) if read else ():
+        current = each.status.current
+        renamed = current and current.traits.patient and each.spec.resource not in template.nodes
+        if current and renamed and (current.definition.type, current.physical_id) in read:
+            kept.add(each.spec.resource)
+    return frozenset(kept)
+
+
+def _external_ids(template: Template) -> set[tuple[str, str | None]]:
+    found = set()
+    for node in (each for each in template.nodes.values() if each.external):
+        with contextlib.suppress(TemplateError):
+            found.add((node.type, template.resolve(node.name, NoFacts()).external_id))
+    return found
 
 
 async def _as_specified(runtime: Runtime, root: Stack, stack: str) -> Template | None:
