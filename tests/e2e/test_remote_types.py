@@ -249,3 +249,17 @@ def test_an_external_thing_is_only_checked(cluster):
     answer(stack, request, attributes={"echo": [1, None]})
     assert stack.wait_state("CREATE_COMPLETE")["outputs"] == {"echo": [1, None]}
     stack.delete()
+
+
+def test_a_mark_replaces_a_thing_that_cannot_be_resumed(cluster):
+    stack = cluster.stack("app", {"thing": RemoteType(cluster)()})
+    answer(stack, standing_request(stack, "CREATE"), physicalId="one")
+    stack.wait_state("CREATE_COMPLETE")
+    answer(stack, standing_request(stack.update(suspend=True), "SUSPEND"))
+    stack.wait_state("SUSPEND_COMPLETE")
+    answer(stack, standing_request(stack.update(suspend=False), "RESUME"), "FAILED")
+    stack.wait_state("RESUME_FAILED")
+    mark(stack, "thing")
+    answer(stack, standing_request(stack.act("converge"), "CREATE"), physicalId="two")
+    answer(stack, standing_request(stack, "DELETE"))
+    stack.wait_state("UPDATE_COMPLETE")

@@ -91,6 +91,9 @@ class Planner:
 
     def _to_resume(self, instance: Instance) -> bool:
         """A Job that is about to be replaced, or has been, is not started again."""
+        doomed = self.condemned if instance is self.held.current else instance.condemned
+        if doomed and instance.traits.patient and instance.suspect:
+            return False  # Its provider may never manage to resume it.
         if not (instance.suspended and instance.traits.disposable):
             return instance.suspended
         same = instance.latest.digest == self.target.digest
