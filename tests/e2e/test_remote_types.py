@@ -263,3 +263,16 @@ def test_a_mark_replaces_a_thing_that_cannot_be_resumed(cluster):
     answer(stack, standing_request(stack.act("converge"), "CREATE"), physicalId="two")
     answer(stack, standing_request(stack, "DELETE"))
     stack.wait_state("UPDATE_COMPLETE")
+
+
+def test_converge_replaces_a_thing_whose_update_failed_because_it_is_gone(cluster):
+    thing = RemoteType(cluster)
+    stack = cluster.stack("app", {"thing": thing()})
+    answer(stack, standing_request(stack, "CREATE"), physicalId="one")
+    stack.wait_state("CREATE_COMPLETE")
+    answer(stack, standing_request(stack.update({"thing": thing(value=2)}), "UPDATE"), "FAILED")
+    stack.wait_state("UPDATE_FAILED")
+    answer(stack, standing_request(stack.act("converge"), "CHECK"), "REPLACE")
+    answer(stack, standing_request(stack, "CREATE"), physicalId="two")
+    answer(stack, standing_request(stack, "DELETE"))
+    stack.wait_state("UPDATE_COMPLETE")

@@ -154,11 +154,18 @@ class RemoteType(ResourceType):
                 return Observed(Health.BROKEN, "its id was lost with the StackResource's status")
             return Observed(Health.MISSING)
         if UNCONFIRMED in instance.data:
-            return Observed(Health.DRIFTED, "its last update did not finish")
+            # An UPDATE is due whatever CHECK says, unless the thing is past mending.
+            seen = await self._examine(call) if call.mandate.converge else Observed(Health.DRIFTED)
+            if isinstance(seen, Observed) and seen.health is not Health.BROKEN:
+                return Observed(Health.DRIFTED, "its last update did not finish", seen.learned)
+            return seen
         if not (instance.applied or instance.completed):
             return Observed(Health.BROKEN, "its creation failed")
         if any(each.incarnation > instance.incarnation for each in _namesakes(call)):
             return Observed(Health.DRIFTED, "its replacement was made under the same id")
+        return await self._examine(call)
+
+    async def _examine(self, call: Call) -> Observed | Waiting | Failed:
         answer = await self._ask(call, RequestAction.CHECK)
         if not isinstance(answer, Answer):
             return answer
