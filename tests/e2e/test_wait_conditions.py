@@ -132,3 +132,19 @@ def test_the_handle_must_be_one(cluster):
 
     stack.wait_state("CREATE_FAILED")
     assert "handle must be get_resource of an OS::Heat::WaitConditionHandle" in message(stack)
+
+
+def test_one_failure_costs_one_attempt(cluster):
+    both = resources()
+    both["wait"]["retry"] = {"attempts": 2}
+    stack = cluster.stack("s", both)
+    wait_reason(stack, "signals received")
+    signal(stack, "handle", "1", {"status": "FAILURE"})
+    stack.wait_resource(
+        "wait",
+        lambda found: (
+            found["status"]["attempts"] == 2 and "0 of 1" in found["status"]["work"]["waiting"]
+        ),
+    )
+    signal(stack, "handle", "1")
+    stack.wait_state("CREATE_COMPLETE")

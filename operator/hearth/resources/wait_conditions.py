@@ -3,7 +3,7 @@
 import itertools
 import json
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hearth.api import names
@@ -103,7 +103,8 @@ class WaitCondition(Builtin):
                 for k, each in failures.items()
             )
             latest = max(each.serial for each in failures.values())
-            return Failed("; ".join(told), learned(reported=latest))
+            # A new instance for the next attempt would report the same failure again.
+            return Failed("; ".join(told), replace(learned(reported=latest), preexisting=True))
         received = {k: each.data for k, each in sorted(signals.items()) if not each.failed}
         if len(received) >= count:
             # Kept here, so that a late signal does not change what dependants were given.
