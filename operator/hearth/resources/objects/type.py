@@ -184,6 +184,8 @@ class KubernetesObject(ResourceType):
             health = Health.DRIFTED if await _existing(call) else Health.MISSING
             return Observed(health, target.reason)
         live = await target.read()
+        if live is None and await _existing(call):  # Discovery had yet to hear of the withdrawal.
+            return Observed(Health.DRIFTED, f"{target.resource.api_version} is no longer served")
         if call.instance.finished:
             same = live and live["metadata"]["uid"] == call.instance.data.get("uid")
             if not (live and same) or target.is_mine(live):

@@ -1,0 +1,48 @@
+"""Objects outlive changes to the CustomResourceDefinition or Namespace that holds them."""
+
+import pytest
+
+from tests.support.manifests import kubernetes_object
+from tests.support.updates import uid
+
+
+@pytest.fixture
+def group(cluster):
+    cluster.grant_cluster_admin()
+    name = f"{cluster.namespace}.example.com"
+    yield name
+    cluster.kubectl("delete", "crd", f"widgets.{name}", "--wait=false", check=False)
+
+
+def definition(group, *served, withdrawn=(), **keys):
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    versions = [
+        {"name": each, "served": each in served, "storage": each == "v1", "schema": schema}
+        for each in (*served, *withdrawn)
+    ]
+    names = {"kind": "Widget", "plural": "widgets"}
+    body = {"spec": {"group": group, "scope": "Namespaced", "names": names, "versions": versions}}
+    kind = "apiextensions.k8s.io/v1", "CustomResourceDefinition"
+    return kubernetes_object(*kind, body, name=f"widgets.{group}", **keys)
+
+
+def widget(group, version, spec=None, **keys):
+    body = {"spec": spec or {"size": 1}}
+    return kubernetes_object(f"{group}/{version}", "Widget", body, name="one", **keys)
+
+
+def live_widget(cluster, group):
+    path = f"/apis/{group}/v1/namespaces/{cluster.namespace}/widgets/one"
+    return cluster.api.client.request("GET", path)
+
+
+def test_an_object_is_not_taken_for_missing_when_its_version_is_withdrawn(cluster, group):
+    cluster.apply(definition(group, "v1", "v2")["properties"])
+    stack = cluster.stack("app", {"widget": widget(group, "v2")})
+    stack.wait_state("CREATE_COMPLETE")
+    stack.update({"widget": widget(group, "v2", {"size": 2}, failed_when="true")})
+    stack.wait_state("UPDATE_FAILED")
+    before = live_widget(cluster, group)
+    cluster.apply(definition(group, "v1", withdrawn=["v2"])["properties"])
+    stack.update({"widget": widget(group, "v1")}).wait_state("UPDATE_COMPLETE")
+    assert uid(live_widget(cluster, group)) == uid(before)
