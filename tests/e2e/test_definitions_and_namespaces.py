@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.manifests import kubernetes_object
-from tests.support.updates import uid
+from tests.support.updates import created, rehearsal, uid
 
 
 @pytest.fixture
@@ -46,3 +46,16 @@ def test_an_object_is_not_taken_for_missing_when_its_version_is_withdrawn(cluste
     cluster.apply(definition(group, "v1", withdrawn=["v2"])["properties"])
     stack.update({"widget": widget(group, "v1")}).wait_state("UPDATE_COMPLETE")
     assert uid(live_widget(cluster, group)) == uid(before)
+
+
+def test_a_rollback_takes_back_a_version_that_an_object_had_moved_to(cluster, group):
+    def resources(*versions):
+        user = widget(group, versions[-1], {"size": len(versions)}, depends_on="kind")
+        return {"kind": definition(group, *versions), "widget": user}
+
+    stack = created(cluster, resources("v1"), rollbackOnFailure=True)
+    before = live_widget(cluster, group)
+    stack.update(resources("v1", "v2") | {"bad": rehearsal(fail=True, depends_on="widget")})
+    stack.wait_state("ROLLBACK_COMPLETE")
+    after = live_widget(cluster, group)
+    assert (uid(after), after["spec"]) == (uid(before), before["spec"])

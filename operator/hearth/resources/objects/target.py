@@ -1,5 +1,6 @@
 """One object on the API server, as a StackResource sees it."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from hearth.resources.protocol import Call
 
 # Their names are bound to their content, so no other name would be valid.
 _NAME_IS_CONTENT = {"CustomResourceDefinition", "APIService"}
+_REMOVED_VERSION = re.compile(r"convert CR to an invalid group/version: (\S+)")
 _UNKNOWN_VERSION = "1"
 """No object has this resourceVersion, so an apply that names it can only create."""
 
@@ -123,9 +125,23 @@ class Target:
             # Its namespace or its kind may be on the way, from this stack or another.
             self.call.host.discovery.forget(self.resource.api_version)
             raise PassingFault(f"{self}: {error}") from error
+        except PassingFault as fault:
+            if not dry_run and (removed := _REMOVED_VERSION.search(str(fault))):
+                await self._leave_version(removed[1])
+            raise
         if not dry_run:
             self.followed.informer.put(applied)
         return applied
+
+    async def _leave_version(self, removed: str) -> None:
+        """Every apply fails while `managedFields` names a version that the definition has lost."""
+        if whole := await self.api.get(self.resource, self.namespace, self.name):
+            served = {"apiVersion": self.resource.api_version}
+            entries = [
+                each | served if each["apiVersion"] == removed else each
+                for each in whole["metadata"].get("managedFields") or []
+            ]
+            await self.patch(whole, {"metadata": {"managedFields": entries}})
 
     async def patch(self, live: Json, patch: Json) -> Json:
         """Merge-patch that very version."""
