@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.manifests import kubernetes_object
+from tests.support.manifests import config_map, kubernetes_object
 from tests.support.updates import created, rehearsal, uid
 
 
@@ -59,3 +59,27 @@ def test_a_rollback_takes_back_a_version_that_an_object_had_moved_to(cluster, gr
     stack.wait_state("ROLLBACK_COMPLETE")
     after = live_widget(cluster, group)
     assert (uid(after), after["spec"]) == (uid(before), before["spec"])
+
+
+def test_a_definition_and_a_namespace_stay_while_the_template_has_objects_in_them(cluster, group):
+    space = f"{cluster.namespace}-made"
+    inside = {
+        "widget": widget(group, "v1"),
+        "data": config_map(name="data", metadata={"namespace": space}),
+    }
+    around = {
+        "kind": definition(group, "v1"),
+        "space": kubernetes_object("v1", "Namespace", {}, name=space),
+    }
+    stack = created(cluster, around | inside)
+    stack.update(inside).wait_state("UPDATE_COMPLETE")
+    assert live_widget(cluster, group)
+    assert cluster.get("ConfigMap", "data", namespace=space)
+    assert "annotations" not in cluster.get("Namespace", space)["metadata"]
+    cluster.delete("Namespace", space)
+
+
+def test_a_definition_goes_together_with_its_objects(cluster, group):
+    stack = created(cluster, {"kind": definition(group, "v1"), "widget": widget(group, "v1")})
+    stack.update({}).wait_state("UPDATE_COMPLETE")
+    assert cluster.get("CustomResourceDefinition", f"widgets.{group}") is None

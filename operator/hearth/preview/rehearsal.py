@@ -184,7 +184,9 @@ class Rehearsal:
             return Effect.RELEASE
         is_object = isinstance(self._kinds(ask.instance.latest.type), KubernetesObject)
         if is_object and self.write is None and self.change.certain:
-            self.change.reason = "its object is gone, or has passed to another resource"
+            self.change.reason = (
+                "its object is still in use, is gone, or has passed to another resource"
+            )
             return Effect.RELEASE
         return Effect.DELETE
 
