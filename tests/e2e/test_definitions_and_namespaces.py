@@ -83,3 +83,12 @@ def test_a_definition_goes_together_with_its_objects(cluster, group):
     stack = created(cluster, {"kind": definition(group, "v1"), "widget": widget(group, "v1")})
     stack.update({}).wait_state("UPDATE_COMPLETE")
     assert cluster.get("CustomResourceDefinition", f"widgets.{group}") is None
+
+
+def test_rejecting_a_change_to_a_meaningless_namespace_keeps_the_object(cluster, group):
+    stack = created(cluster, {"kind": definition(group, "v1", metadata={"namespace": "other"})})
+    before = cluster.get("CustomResourceDefinition", f"widgets.{group}")
+    stack.update({"kind": definition(group, "v1", recreate=True, hooks=["verify"])})
+    stack.wait_hook("kind", "verify")
+    stack.reject("kind", "verify").wait_state("UPDATE_FAILED")
+    assert uid(cluster.get("CustomResourceDefinition", f"widgets.{group}")) == uid(before)

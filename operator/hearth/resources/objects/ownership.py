@@ -1,10 +1,12 @@
 """When an object passes from one owner to another, and back."""
 
 import re
+from collections.abc import Iterator
 
 from hearth.api import names
 from hearth.api.base import Json
 from hearth.api.orders import Verb
+from hearth.api.resource import Instance, StackResource
 from hearth.api.states import Action
 from hearth.engine import holdings
 from hearth.engine.outcomes import Failed, Learned, Stopped, Waiting
@@ -141,18 +143,26 @@ async def hand_back(target: Target, live: Json) -> bool:
     if _making_room(call) or root.deleting:
         return False
     final = root.status.ledger.committed >= call.mandate.epoch
-    for other in call.host.holders(call.instance.identity):
-        for each in other.status.instances if other.name != call.resource.name else ():
-            same = each.identity == call.instance.identity
-            if not (same and each.completed and each.latest.external_id is None):
-                continue
-            if not final or (
-                each is other.status.current and not sharing.on_its_way_out(call.host, other)
-            ):
-                owner = str(Owner(other.namespace, other.name, each.incarnation))
-                await target.patch(live, {"metadata": {"annotations": {names.OWNER: owner}}})
-                return True
+    for other, each in _other_holders(call, live["metadata"]["uid"]):
+        if final and (each is not other.status.current or sharing.on_its_way_out(call.host, other)):
+            continue
+        owner = str(Owner(other.namespace, other.name, each.incarnation))
+        await target.patch(live, {"metadata": {"annotations": {names.OWNER: owner}}})
+        return True
     return False
+
+
+def _other_holders(call: Call, uid: str) -> Iterator[tuple[StackResource, Instance]]:
+    """The other instances that have managed the object."""
+    identity = call.instance.identity
+    # A cluster-scoped object has as many identities as its manifests name namespaces.
+    for other in (*call.host.holders(identity), *call.host.holders(uid)):
+        own = other.name == call.resource.name
+        for each in other.status.instances:
+            same = each.data.get("uid") == uid or (not own and each.identity == identity)
+            itself = own and each.incarnation == call.instance.incarnation
+            if same and not itself and each.completed and each.latest.external_id is None:
+                yield other, each
 
 
 async def _is_gone(target: Target, owner: Owner) -> bool:
