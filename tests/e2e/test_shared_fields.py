@@ -43,3 +43,24 @@ def test_a_node_selector_can_be_removed_after_a_suspension(cluster):
     stack.update(suspend=False).wait_state("RESUME_COMPLETE")
     stack.update(resources()).wait_state("UPDATE_COMPLETE")
     assert "nodeSelector" not in cluster.get("DaemonSet", "agent")["spec"]["template"]["spec"]
+
+
+def test_what_the_server_defaulted_for_kubectl_goes_with_the_part_that_holds_it(cluster):
+    def web(volume, **container):
+        made = deployment(name="web", replicas=0, adopt=True)
+        pod = made["properties"]["spec"]["template"]["spec"]
+        pod["containers"][0] |= container
+        pod["volumes"] = [{"name": "files", **volume}]
+        return made
+
+    before = web(
+        {"configMap": {"name": "files"}},
+        livenessProbe={"httpGet": {"port": 80}},
+        lifecycle={"preStop": {"exec": {"command": ["drain"]}}},
+    )
+    cluster.kubectl("apply", "-f", "-", input=before["properties"])
+    stack = created(cluster, {"web": before})
+    stack.update({"web": web({"emptyDir": {}})}).wait_state("UPDATE_COMPLETE")
+    pod = cluster.get("Deployment", "web")["spec"]["template"]["spec"]
+    assert pod["volumes"] == [{"name": "files", "emptyDir": {}}]
+    assert not {"livenessProbe", "lifecycle"} & pod["containers"][0].keys()

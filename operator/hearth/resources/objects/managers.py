@@ -27,9 +27,23 @@ def is_ours(live: Json, route: Sequence[str | int]) -> bool:
     return True
 
 
-def _without(theirs: Json, ours: Json) -> Json:
-    shared = {key: _without(each, ours[key]) for key, each in theirs.items() if key in ours}
-    return {key: each for key, each in (theirs | shared).items() if each or key not in shared}
+def _without(theirs: Json, ours: Json, *, defaults: bool, in_item: bool = False) -> Json:
+    """With `defaults`, they also hold what the server filled in, such as a probe's period.
+
+    That would keep half of the probe alive, so a mapping within a list's item is taken whole.
+    """
+    left = {}
+    for key, part in theirs.items():
+        if key not in ours:
+            if key != ".":  # Their hold on the mapping itself would leave it behind, empty.
+                left[key] = part
+            continue
+        whole = in_item and ours[key] and all(each.startswith(("f:", ".")) for each in part)
+        if defaults and whole:
+            continue
+        if rest := _without(part, ours[key], defaults=defaults, in_item=key.startswith("k:")):
+            left[key] = rest
+    return left
 
 
 def unshared(live: Json) -> list[Json] | None:
@@ -41,6 +55,8 @@ def unshared(live: Json) -> list[Json] | None:
         rival = each is not ours and each["manager"] in _INSTALLERS and not each.get("subresource")
         if not rival or each["apiVersion"] != ours["apiVersion"]:
             after.append(each)
-        elif left := _without(each["fieldsV1"], ours["fieldsV1"]):
+        elif left := _without(
+            each["fieldsV1"], ours["fieldsV1"], defaults=each["operation"] == "Update"
+        ):
             after.append(each | {"fieldsV1": left})
     return None if after == before else after
