@@ -92,3 +92,12 @@ def test_rejecting_a_change_to_a_meaningless_namespace_keeps_the_object(cluster,
     stack.wait_hook("kind", "verify")
     stack.reject("kind", "verify").wait_state("UPDATE_FAILED")
     assert uid(cluster.get("CustomResourceDefinition", f"widgets.{group}")) == uid(before)
+
+
+def test_a_field_that_was_set_under_another_version_can_be_removed_after_adoption(cluster, group):
+    cluster.apply(definition(group, "v1", "v2")["properties"])
+    both = {"size": 1, "debug": True}
+    cluster.apply(widget(group, "v1", both)["properties"], manager="kustomize-controller")
+    stack = created(cluster, {"widget": widget(group, "v2", both, adopt=True)})
+    stack.update({"widget": widget(group, "v2", adopt=True)}).wait_state("UPDATE_COMPLETE")
+    assert live_widget(cluster, group)["spec"] == {"size": 1}

@@ -53,7 +53,7 @@ def unshared(live: Json) -> list[Json] | None:
     before, after = live["metadata"]["managedFields"], []
     for each in before:
         rival = each is not ours and each["manager"] in _INSTALLERS and not each.get("subresource")
-        if not rival or each["apiVersion"] != ours["apiVersion"]:
+        if not rival:
             after.append(each)
         elif left := _without(
             each["fieldsV1"], ours["fieldsV1"], defaults=each["operation"] == "Update"
