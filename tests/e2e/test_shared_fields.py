@@ -1,7 +1,14 @@
 """Fields that another manager has, or has had, a share in."""
 
-from tests.support.manifests import deployment, kubernetes_object, pod_template, secret, service
-from tests.support.updates import created
+from tests.support.manifests import (
+    config_map,
+    deployment,
+    kubernetes_object,
+    pod_template,
+    secret,
+    service,
+)
+from tests.support.updates import created, rehearsal
 
 
 def test_what_kubectl_had_set_can_be_changed_and_removed_after_adoption(cluster):
@@ -64,3 +71,16 @@ def test_what_the_server_defaulted_for_kubectl_goes_with_the_part_that_holds_it(
     pod = cluster.get("Deployment", "web")["spec"]["template"]["spec"]
     assert pod["volumes"] == [{"name": "files", "emptyDir": {}}]
     assert not {"livenessProbe", "lifecycle"} & pod["containers"][0].keys()
+
+
+def test_the_installer_can_go_on_after_an_adoption_is_rolled_back(cluster):
+    def install(value):
+        manifest = config_map({"key": value}, name="it", metadata={"labels": {"by": "installer"}})
+        cluster.kubectl("apply", "--server-side", "-f", "-", input=manifest["properties"])
+
+    install("1")
+    resources = {"it": config_map({"key": "1"}, name="it", adopt=True)}
+    resources["bad"] = rehearsal(fail=True, depends_on="it")
+    cluster.stack("app", resources, rollbackOnFailure=True).wait_state("ROLLBACK_COMPLETE")
+    install("2")
+    assert cluster.get("ConfigMap", "it")["data"] == {"key": "2"}

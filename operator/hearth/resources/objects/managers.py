@@ -60,3 +60,10 @@ def unshared(live: Json) -> list[Json] | None:
         ):
             after.append(each | {"fieldsV1": left})
     return None if after == before else after
+
+
+def relinquished(live: Json) -> Json:
+    """The patch of metadata that ends our hold on every field, so that none meets a conflict."""
+    entries: list[Json] = live["metadata"].get("managedFields") or []
+    others = [each for each in entries if each["manager"] != names.FIELD_MANAGER]
+    return {"managedFields": others} if others else {}

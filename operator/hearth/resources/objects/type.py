@@ -25,6 +25,7 @@ from hearth.kube.errors import Conflict, Invalid, PassingFault
 from hearth.resources.objects import (
     changes,
     inplace,
+    managers,
     manifests,
     ownership,
     readiness,
@@ -168,7 +169,9 @@ class KubernetesObject(ResourceType):
     async def release(self, call: Call) -> Progressing:
         marked = call.definition.external_id is None or call.instance.uncommitted
         if marked and (found := await _existing(call)) and not await ownership.hand_back(*found):
-            await found[0].patch(found[1], {"metadata": manifests.RELEASE})
+            target, live = found
+            fields = managers.relinquished(live) if target.adopted else {}
+            await target.patch(live, {"metadata": manifests.RELEASE | fields})
         return Done()
 
     async def commit(self, call: Call) -> Progressing:
