@@ -5,7 +5,8 @@ import json
 
 import yaml
 
-from tests.support.manifests import config_map, deployment, secret, service
+from tests.support.manifests import config_map, deployment, job, secret, service
+from tests.support.updates import mark, uid
 
 
 def plain(*resources):
@@ -94,3 +95,14 @@ def test_adopting_a_running_application_restarts_nothing(cluster):
     cluster.existing_stack("app").wait_state("CREATE_COMPLETE")
     assert state() == before
     assert cluster.get("Deployment", "web")["metadata"]["labels"]["hearth.dev/stack"] == "app"
+
+
+def test_an_exported_job_is_adopted_as_it_is_and_can_run_again(cluster):
+    before = uid(cluster.create(job(name="migrate")["properties"]))
+    (manifest,) = imported(cluster, [cluster.get("Job", "migrate")], "--adopt")
+    stack = cluster.existing_stack("app").apply(manifest)
+    stack.wait_state("CREATE_COMPLETE")
+    assert uid(cluster.get("Job", "migrate")) == before
+    mark(stack, "job-migrate")
+    stack.act("retry").wait_state("UPDATE_COMPLETE")
+    assert uid(cluster.get("Job", "migrate")) != before

@@ -15,7 +15,9 @@ _SERVER_METADATA = (
     *("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"),
     *("generateName", "deletionTimestamp", "deletionGracePeriodSeconds"),
 )
+_JOB_UID = ("controller-uid", "batch.kubernetes.io/controller-uid")
 _BOOKKEEPING = (
+    *_JOB_UID,
     *(names.STACK_LABEL, names.NAMESPACE_LABEL, names.OWNER, names.ADOPTED),
     "deployment.kubernetes.io/revision",
     # Copies of the whole manifest, a Secret's data included.
@@ -145,7 +147,19 @@ def _cleaned(document: Json) -> Json:
     allocated = manifest["kind"] == "Service" and dig(spec, "clusterIP") != "None"
     if exported and allocated and isinstance(spec, dict):
         manifest["spec"] = {k: v for k, v in spec.items() if k not in ("clusterIP", "clusterIPs")}
+    if exported and manifest["kind"] == "Job" and not dig(spec, "manualSelector"):
+        _unbind_job(manifest)
     return manifest | {"metadata": metadata}
+
+
+def _unbind_job(manifest: Json) -> None:
+    """The server ties a Job's selector to its UID, and refuses another Job that has the same."""
+    for path in (("selector", "matchLabels"), ("template", "metadata", "labels")):
+        if isinstance(labels := dig(manifest, "spec", *path), dict):
+            for key in _JOB_UID:
+                labels.pop(key, None)
+    if dig(manifest, "spec", "selector") == {"matchLabels": {}}:
+        del manifest["spec"]["selector"]
 
 
 def _reason_to_skip(item: Item) -> str | None:
