@@ -101,3 +101,11 @@ def test_a_field_that_was_set_under_another_version_can_be_removed_after_adoptio
     stack = created(cluster, {"widget": widget(group, "v2", both, adopt=True)})
     stack.update({"widget": widget(group, "v2", adopt=True)}).wait_state("UPDATE_COMPLETE")
     assert live_widget(cluster, group)["spec"] == {"size": 1}
+
+
+def test_dropping_a_stored_version_names_the_harmless_way_out(cluster, group):
+    stack = created(cluster, {"kind": definition(group, "v1")})
+    changed = definition(group, "v2")
+    changed["properties"]["spec"]["versions"][0]["storage"] = True
+    stack.update({"kind": changed}).wait_state("UPDATE_FAILED")
+    assert "`served: false`" in stack.condition("Ready")["message"]

@@ -103,6 +103,11 @@ async def diagnose(target: Target, live: Json, error: Invalid) -> Failed | Repla
         shown = error if isinstance(mistake, Invalid) else mistake
         return Failed(target.explain(shown), untouched=True)
     fields = immutable_fields(error)
+    if any(each.startswith("status.storedVersions") for each in fields):
+        return Replace(
+            f"{target}: objects may be stored in a version that it drops, so keep that version "
+            "with `served: false` (a new definition would start without any of its objects)"
+        )
     # Some kinds only say that `spec` cannot change.
     before = await target.call.properties_of(target.call.instance.definition)
     blank: Json = {"metadata": {}}
