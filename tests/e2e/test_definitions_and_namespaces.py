@@ -79,6 +79,24 @@ def test_a_definition_and_a_namespace_stay_while_the_template_has_objects_in_the
     cluster.delete("Namespace", space)
 
 
+@pytest.mark.parametrize("order", [{}, {"depends_on": ["kind", "space"]}], ids=["at once", "after"])
+def test_a_definition_and_a_namespace_stay_with_what_is_retained_in_them(cluster, group, order):
+    space, keys = f"{cluster.namespace}-made", {"deletion_policy": "Retain", **order}
+    resources = {
+        "kind": definition(group, "v1"),
+        "space": kubernetes_object("v1", "Namespace", {}, name=space),
+        "widget": widget(group, "v1", **keys),
+        "data": config_map(name="data", metadata={"namespace": space}, **keys),
+    }
+    created(cluster, resources).delete()
+    assert live_widget(cluster, group)
+    assert cluster.get("ConfigMap", "data", namespace=space)
+    left = cluster.get("Namespace", space)["metadata"]
+    assert "deletionTimestamp" not in left
+    assert "hearth.dev/owner" not in left.get("annotations", {})
+    cluster.delete("Namespace", space)
+
+
 def test_a_definition_goes_together_with_its_objects(cluster, group):
     stack = created(cluster, {"kind": definition(group, "v1"), "widget": widget(group, "v1")})
     stack.update({}).wait_state("UPDATE_COMPLETE")

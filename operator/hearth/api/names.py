@@ -38,6 +38,7 @@ RESIZE = f"{GROUP}/resize"
 SUSPENDED = f"{GROUP}/suspended"
 OWNER = f"{GROUP}/owner"
 ADOPTED = f"{GROUP}/adopted"
+KEEPS = f"{GROUP}/keeps"
 
 DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 _LONGEST_NAME = 253

@@ -1,6 +1,5 @@
 """When an object passes from one owner to another, and back."""
 
-import re
 from collections.abc import Iterator
 
 from hearth.api import names
@@ -13,7 +12,7 @@ from hearth.engine.outcomes import Failed, Learned, Stopped, Waiting
 from hearth.kube.api import STACKS
 from hearth.kube.errors import Forbidden
 from hearth.resources import sharing
-from hearth.resources.objects import manifests
+from hearth.resources.objects import containers
 from hearth.resources.objects.target import Owner, Target
 from hearth.resources.protocol import Call
 
@@ -110,31 +109,7 @@ def still_read(call: Call) -> bool:
 
 
 def still_inhabited(call: Call, live: Json) -> bool:
-    """Whether deleting this Namespace or definition would take objects that the template keeps."""
-    root = call.host.root
-    if root.deleting or _making_room(call) or (contents := _contents(live)) is None:
-        return False
-    for each in call.host.resources.below(root.namespace, root.name):
-        current = each.status.current
-        inside = current is not None and contents.match(current.identity)
-        if (
-            inside
-            and each.name != call.resource.name
-            and not sharing.on_its_way_out(call.host, each)
-        ):
-            return True
-    return False
-
-
-def _contents(live: Json) -> re.Pattern[str] | None:
-    """Matches the identities, `group/kind/namespace/name`, of what is deleted along with it."""
-    match manifests.group_kind(live):
-        case "", "Namespace":
-            return re.compile(f"[^/]*/[^/]+/{re.escape(live['metadata']['name'])}/")
-        case "apiextensions.k8s.io", "CustomResourceDefinition":
-            spec = live["spec"]
-            return re.compile(re.escape(f"{spec['group']}/{spec['names']['kind']}/"))
-    return None
+    return not _making_room(call) and containers.inhabited(call, live)
 
 
 async def hand_back(target: Target, live: Json) -> bool:

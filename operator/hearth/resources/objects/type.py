@@ -24,6 +24,7 @@ from hearth.kube.discovery import UnknownKind
 from hearth.kube.errors import Conflict, Invalid, PassingFault
 from hearth.resources.objects import (
     changes,
+    containers,
     inplace,
     managers,
     manifests,
@@ -170,6 +171,7 @@ class KubernetesObject(ResourceType):
         marked = call.definition.external_id is None or call.instance.uncommitted
         if marked and (found := await _existing(call)) and not await ownership.hand_back(*found):
             target, live = found
+            await containers.note_retained(target)
             fields = managers.relinquished(live) if target.adopted else {}
             await target.patch(live, {"metadata": manifests.RELEASE | fields})
         return Done()

@@ -1,0 +1,72 @@
+"""Namespaces and CustomResourceDefinitions, whose deletion takes other objects with it."""
+
+import contextlib
+import re
+
+from hearth.api import names
+from hearth.api.base import Json
+from hearth.api.resource import StackResource
+from hearth.kube.errors import NotFound
+from hearth.resources import sharing
+from hearth.resources.objects import manifests
+from hearth.resources.objects.target import Target
+from hearth.resources.protocol import Call, Host
+
+_DEFINITIONS = "apiextensions.k8s.io"
+
+
+def inhabited(call: Call, live: Json) -> bool:
+    """Whether deleting this object would take with it one that is wanted or retained."""
+    host, contents = call.host, _contents(live)
+    if contents is None:
+        return False
+    if names.KEEPS in (live["metadata"].get("annotations") or {}):
+        return True
+    for each in host.resources.below(host.root.namespace, host.root.name):
+        for instance in each.status.instances if each.name != call.resource.name else ():
+            if not contents.match(instance.identity):
+                continue
+            if instance.latest.external_id is None and (instance.retain or _retains(host, each)):
+                return True
+            wanted = instance is each.status.current and not host.root.deleting
+            if wanted and not sharing.on_its_way_out(host, each):
+                return True
+    return False
+
+
+def _contents(live: Json) -> re.Pattern[str] | None:
+    """Matches the identities, `group/kind/namespace/name`, of what is deleted along with it."""
+    kind = manifests.group_kind(live)
+    if kind == ("", "Namespace"):
+        return re.compile(f"[^/]*/[^/]+/{re.escape(live['metadata']['name'])}/")
+    if kind == (_DEFINITIONS, "CustomResourceDefinition"):
+        return re.compile(re.escape(f"{live['spec']['group']}/{live['spec']['names']['kind']}/"))
+    return None
+
+
+def _retains(host: Host, resource: StackResource) -> bool:
+    """By its own policy, or that of a nested stack around it."""
+    above = (host.resources.get(resource.namespace, n) for n in names.ancestors_of(resource.name))
+    return any(each and each.spec.policy.retain for each in (resource, *above))
+
+
+async def note_retained(target: Target) -> None:
+    """Tell the Stack's containers of a retained object, whose own record goes before they do."""
+    call, host = target.call, target.call.host
+    if not (call.instance.retain or _retains(host, call.resource)):
+        return
+    group = target.resource.api_version.rpartition("/")[0]
+    for api_version, kind, name in (
+        ("v1", "Namespace", target.namespace),
+        (f"{_DEFINITIONS}/v1", "CustomResourceDefinition", f"{target.resource.plural}.{group}"),
+    ):
+        identity = f"{api_version.rpartition('/')[0]}/{kind}/{call.resource.namespace}/{name}"
+        if any(_deletes(host, each) for each in host.holders(identity)):
+            container = await host.discovery.find(api_version, kind)
+            patch = {"metadata": {"annotations": {names.KEEPS: str(target)}}}
+            with contextlib.suppress(NotFound):
+                await host.api.patch(container, "", name, patch)
+
+
+def _deletes(host: Host, resource: StackResource) -> bool:
+    return resource.spec.definition.external_id is None and not _retains(host, resource)
