@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.manifests import config_map, job, kubernetes_object
-from tests.support.templates import hot, nested
+from tests.support.templates import config_maps, hot, nested, uids
 from tests.support.updates import approve_all, created, hook_names, rehearsal, uid
 
 OWNER = "hearth.dev/owner"
@@ -137,3 +137,17 @@ def test_a_resource_becomes_a_nested_stack_around_its_object_and_back(cluster):
     assert approve_all(stack.update({"a": nested("inner.yaml", hooks=["pre-delete"])})) == []
     stack.update({"a": thing | {"hooks": []}}).wait_state("UPDATE_COMPLETE")
     assert uid(cluster.get("ConfigMap", "data")) == before
+
+
+@pytest.mark.parametrize("way", ["rollback", "revert"])
+def test_going_back_takes_an_object_from_a_resource_that_stays(cluster, way):
+    good = {"a": config_map(name="x"), "b": config_map(name="y", depends_on="a")}
+    stack = created(cluster, good)
+    before = uids(config_maps(cluster))
+    stack.update({"b": config_map(name="x"), "bad": failing("b")}).wait_state("UPDATE_FAILED")
+    if way == "rollback":
+        stack.act("rollback").wait_state("ROLLBACK_COMPLETE")
+    else:
+        stack.update(good).wait_state("UPDATE_COMPLETE")
+    assert uids(config_maps(cluster)) == before
+    assert cluster.get("ConfigMap", "x")["metadata"]["annotations"][OWNER].endswith("/app.a#0")

@@ -46,9 +46,7 @@ async def _within_the_stack(target: Target, owner: Owner) -> Failed | Waiting | 
         return Stopped()
     current = other.status.current
     in_use = not other.acknowledged or (current and current.incarnation == owner.incarnation)
-    # A definition that once completed gave the object to one resource only, and that is this one.
-    rightful = call.mandate.action in (Action.ROLLBACK, Action.RESTORE)
-    if in_use and not rightful and not sharing.on_its_way_out(host, other):
+    if in_use and not (_taking_back(call) or sharing.on_its_way_out(host, other)):
         if host.still_to_come(other.name):
             reason = f"{target} belongs to resource {other.name}, which may yet give it up"
             return Waiting(
@@ -65,6 +63,13 @@ async def _within_the_stack(target: Target, owner: Owner) -> Failed | Waiting | 
         await host.resources.annotate(other, {names.CEDED: target.me.resource})
     # A traversal that began meanwhile may have passed it by before it had the flag.
     return Stopped() if host.outlived(call.mandate) else None
+
+
+def _taking_back(call: Call) -> bool:
+    """A definition that once completed gave the object to one resource only, which is this one."""
+    mandate, ceded = call.mandate, names.CEDED in call.resource.annotations
+    reverted = ceded and mandate.definition == call.host.root.status.ledger.applied
+    return reverted or mandate.action in (Action.ROLLBACK, Action.RESTORE)
 
 
 def _inheritance(target: Target, owner: Owner) -> Waiting | None:
