@@ -68,3 +68,22 @@ def test_only_a_lower_size_in_the_template_is_a_request_to_shrink(cluster, resou
     assert bound(cluster) == (before, "3Gi")
     stack.update({"renamed": resources("500Mi")["data"]}).wait_state("UPDATE_FAILED")
     assert "spec.resources.requests.storage" in stack.condition("Ready")["message"]
+
+
+@pytest.mark.parametrize("size", ["2Gi", "1024Mi"])
+def test_a_size_that_was_not_lowered_never_replaces_it(cluster, resources, size):
+    stack = created(cluster, resources("1Gi", recreate=True), rollbackOnFailure=True)
+    before, _ = bound(cluster)
+    stack.update(resources("10Gi", recreate=True) | {"bad": BAD}).wait_state("ROLLBACK_COMPLETE")
+    stack.update(resources(size, recreate=True)).wait_state("UPDATE_COMPLETE")
+    assert bound(cluster) == (before, "10Gi")
+
+
+@pytest.mark.parametrize(("name", "hook"), [("data", "post-update"), ("renamed", "post-create")])
+def test_a_size_reverted_before_its_commit_leaves_it_grown(cluster, resources, name, hook):
+    stack = created(cluster, resources("1Gi", recreate=True))
+    before, _ = bound(cluster)
+    stack.update({name: resources("2Gi", recreate=True, hooks=[hook])["data"]})
+    stack.wait_hook(name, hook)
+    stack.update({name: resources("1Gi", recreate=True)["data"]}).wait_state("UPDATE_COMPLETE")
+    assert bound(cluster) == (before, "2Gi")

@@ -201,6 +201,8 @@ class Machine:
         elif step.do is Do.ACCEPT:
             instance.definition, instance.pending, instance.replaces = sheet.target, None, None
             instance.completed, instance.applied, instance.suspect = True, True, False
+            if not work.undo_to:  # The hooks that follow may never be passed.
+                instance.used_through = epoch
             sheet.next_step()
         elif step.do is Do.FORGET:
             # A rolling update cleans before the commit, and a rollback must not rerun a Job.

@@ -5,7 +5,7 @@ import contextlib
 from hearth.api.base import Json
 from hearth.api.states import Action
 from hearth.kube.errors import ApiError, Conflict, Invalid
-from hearth.resources.objects import managers, manifests, suspension
+from hearth.resources.objects import managers, manifests, ownership, suspension
 from hearth.resources.objects.target import Target
 
 _TRIES = 5
@@ -52,10 +52,13 @@ async def _asked_to_shrink(target: Target, live: Json) -> bool:
     call, instance = target.call, target.call.instance
     if call.returning or call.mandate.action is Action.RESTORE or not target.is_mine(live):
         return False
-    if instance.created_in <= call.mandate.committed < instance.used_through:
+    committed = call.mandate.committed
+    inherited = instance.adopted or any(ownership.other_holders(call, live))
+    older = inherited or instance.created_in <= committed
+    if older and committed < instance.used_through:
         return False  # What grew it was never committed, so this may be its author's way back.
     before = await call.properties_of(instance.definition)
-    return bool(manifests.claim_size(before) != manifests.claim_size(call.properties))
+    return manifests.claims_less(call.properties, before)
 
 
 async def _own(target: Target, live: Json | None) -> None:

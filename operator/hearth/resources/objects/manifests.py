@@ -4,6 +4,7 @@ import base64
 import copy
 import re
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from functools import reduce
 from typing import Any
 
@@ -16,6 +17,7 @@ _SERVER_METADATA = (
 )
 _SEGMENT = re.compile(r"""\[(?:"([^"]*)"|'([^']*)'|([^\]]*))\]|([^.\[]+)""")
 _ABSENT: Any = object()
+_QUANTITY = re.compile(r"\+?((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)(?:([kKMGTPE])(i?))?")
 CLAIM_SIZE = "spec.resources.requests.storage"
 
 
@@ -76,6 +78,19 @@ def claim_size(manifest: Json) -> Any:
     """What a PersistentVolumeClaim asks for; None for any other kind."""
     found = manifest.get("kind") == "PersistentVolumeClaim" and _locate(manifest, CLAIM_SIZE)
     return found[0][found[1]] if found else None
+
+
+def _bytes(quantity: Any) -> Decimal | None:
+    if not (found := _QUANTITY.fullmatch(str(quantity))):
+        return None
+    number, prefix, binary = found.groups()
+    power = "KMGTPE".index(prefix.upper()) + 1 if prefix else 0
+    return Decimal(number) * Decimal(1024 if binary else 1000) ** power
+
+
+def claims_less(manifest: Json, before: Json) -> bool:
+    now, earlier = _bytes(claim_size(manifest)), _bytes(claim_size(before))
+    return now is not None and earlier is not None and now < earlier
 
 
 def work_of(manifest: Json) -> Any:

@@ -123,7 +123,7 @@ async def hand_back(target: Target, live: Json) -> bool:
     if _making_room(call) or root.deleting:
         return False
     final = root.status.ledger.committed >= call.mandate.epoch
-    for other, each in _other_holders(call, live["metadata"]["uid"]):
+    for other, each in other_holders(call, live):
         if final and (each is not other.status.current or sharing.on_its_way_out(call.host, other)):
             continue
         owner = str(Owner(other.namespace, other.name, each.incarnation))
@@ -132,9 +132,9 @@ async def hand_back(target: Target, live: Json) -> bool:
     return False
 
 
-def _other_holders(call: Call, uid: str) -> Iterator[tuple[StackResource, Instance]]:
+def other_holders(call: Call, live: Json) -> Iterator[tuple[StackResource, Instance]]:
     """The other instances that have managed the object."""
-    identity = call.instance.identity
+    identity, uid = call.instance.identity, live["metadata"]["uid"]
     # A cluster-scoped object has as many identities as its manifests name namespaces.
     for other in (*call.host.holders(identity), *call.host.holders(uid)):
         own = other.name == call.resource.name
