@@ -232,6 +232,9 @@ spec:
                     suspect:
                       description: 'An action on it did not finish: observe it before trusting it.'
                       type: boolean
+                    deleted:
+                      description: Its deletion is done, and only `post-delete` has yet to be passed.
+                      type: boolean
                     condemned:
                       description: It was replaced as unhealthy, and is not returned to.
                       type: boolean

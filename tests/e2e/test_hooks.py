@@ -246,3 +246,16 @@ def test_a_verify_rejected_on_or_in_a_nested_stack_is_undone(cluster, hooked):
     assert stalled(stack) == ("HookRejected", f"app.{hooked}: hook verify was rejected")
     assert physical_id(stack, "inner.config") in before
     assert config_maps(stack) == before
+
+
+@pytest.mark.parametrize("made_again", [False, True])
+def test_a_deletion_withdrawn_at_post_delete_goes_on_from_there(cluster, made_again):
+    resources = {"it": config_map(name="it", hooks=["pre-delete", "post-delete"])}
+    stack = created(cluster, resources)
+    stack.update({"other": rehearsal()}).wait_hook("it", "pre-delete")
+    stack.approve("it", "pre-delete").wait_hook("it", "post-delete")
+    stack.act("cancel").wait_state("UPDATE_FAILED")
+    if made_again:
+        stack.update(resources).wait_state("UPDATE_COMPLETE")
+    passed = approve_all(stack.update({"other": rehearsal("2")}))
+    assert hook_names(passed) == ["pre-delete"] * made_again + ["post-delete"]

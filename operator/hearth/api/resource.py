@@ -73,6 +73,8 @@ class Instance(Model):
     """It has been ready and accepted at least once."""
     suspect: bool = False
     """An action on it did not finish: observe it before trusting it."""
+    deleted: bool = False
+    """Its deletion is done, and only `post-delete` has yet to be passed."""
     condemned: bool = False
     """It was replaced as unhealthy, and is not returned to."""
     suspended: bool = False

@@ -201,6 +201,7 @@ class Machine:
         elif step.do is Do.ACCEPT:
             instance.definition, instance.pending, instance.replaces = sheet.target, None, None
             instance.completed, instance.applied, instance.suspect = True, True, False
+            instance.deleted = False
             if not work.undo_to:  # The hooks that follow may never be passed.
                 instance.used_through = epoch
             sheet.next_step()
@@ -311,6 +312,8 @@ class Machine:
         if work.not_before and work.not_before > sheet.now:
             return Rest(work.not_before)
         work.patient = instance.traits.patient and step.do not in _READS
+        if step.do in (Do.CREATE, Do.UPDATE):
+            instance.deleted = False
         if step.do is Do.SUSPEND:
             instance.suspended = True
         if work.step_started is None:

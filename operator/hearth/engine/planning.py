@@ -22,7 +22,8 @@ def removal(instance: Instance, *, hooks: bool = True) -> list[Step]:
     forget = Step(do=Do.FORGET, incarnation=instance.incarnation)
     if not hooks:
         return [delete, forget]
-    return [hook(Hook.PRE_DELETE, instance), delete, hook(Hook.POST_DELETE, instance), forget]
+    guard = [] if instance.deleted else [hook(Hook.PRE_DELETE, instance)]
+    return [*guard, delete, hook(Hook.POST_DELETE, instance), forget]
 
 
 def steps_for(do: Do, instances: list[Instance]) -> list[Step]:

@@ -110,6 +110,8 @@ def _done(machine: Machine, ask: Ask) -> None:
         instance.suspended, instance.suspect = False, instance.suspect or len(sheet.work.steps) > 1
     elif ask.do is Do.CHECK and instance.completed and instance.applied and not instance.pending:
         instance.suspect = False
+    elif ask.do is Do.DELETE:
+        instance.deleted = True
     elif ask.do is Do.COMMIT:
         instance.uncommitted, instance.lingering = False, []
     sheet.next_step()
