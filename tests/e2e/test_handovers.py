@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.manifests import config_map, job, kubernetes_object
-from tests.support.templates import config_maps, hot, nested, uids
+from tests.support.templates import config_maps, group, hot, nested, uids
 from tests.support.updates import approve_all, created, hook_names, rehearsal, uid
 
 OWNER = "hearth.dev/owner"
@@ -151,3 +151,13 @@ def test_going_back_takes_an_object_from_a_resource_that_stays(cluster, way):
         stack.update(good).wait_state("UPDATE_COMPLETE")
     assert uids(config_maps(cluster)) == before
     assert cluster.get("ConfigMap", "x")["metadata"]["annotations"][OWNER].endswith("/app.a#0")
+
+
+def test_a_batch_does_not_release_what_becomes_external(cluster):
+    members = {"g": group(1, nested("member.yaml"), rolling_update={"max_batch_size": 1})}
+    files = {"member.yaml": hot({"it": config_map(name="data")})}
+    stack = created(cluster, members, files=files, rollbackOnFailure=True)
+    read = kubernetes_object("v1", "ConfigMap", {}, external_id="data")
+    stack.update(members | {"bad": failing("g")}, files={"member.yaml": hot({"it": read})})
+    stack.wait_state("ROLLBACK_COMPLETE")
+    assert OWNER in cluster.get("ConfigMap", "data")["metadata"]["annotations"]

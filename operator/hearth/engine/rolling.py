@@ -40,6 +40,8 @@ def changing(member: StackResource, traversal: str) -> bool:
 def has_precious(resource: StackResource, *, dropped: bool) -> bool:
     """Whether cleaning this resource up would remove what cannot be made again."""
     current, going = resource.status.current, list(resource.status.retired)
+    if current and current.uncommitted and not current.traits.composite:
+        return True  # It has become external, and once released it could not be taken back.
     # The members of a nested stack answer for themselves, unless it is retained as a whole.
     if dropped and current and (current.retain or not current.traits.composite):
         going.append(current)
