@@ -1,9 +1,12 @@
 """An object that passes from one resource to another is never deleted on the way, or back."""
 
+import json
+
 import pytest
 
 from tests.support.manifests import config_map, job, kubernetes_object
-from tests.support.templates import config_maps, group, hot, nested, uids
+from tests.support.manifests import stack as stack_manifest
+from tests.support.templates import config_maps, group, hot, message, nested, reference, uids
 from tests.support.updates import approve_all, created, hook_names, rehearsal, uid
 
 OWNER = "hearth.dev/owner"
@@ -161,3 +164,17 @@ def test_a_batch_does_not_release_what_becomes_external(cluster):
     stack.update(members | {"bad": failing("g")}, files={"member.yaml": hot({"it": read})})
     stack.wait_state("ROLLBACK_COMPLETE")
     assert OWNER in cluster.get("ConfigMap", "data")["metadata"]["annotations"]
+
+
+def test_an_object_moves_out_of_a_nested_stack_that_goes_on_using_it(cluster):
+    thing, parameters = {"data": config_map(name="data")}, {"name": {"type": "string"}}
+    stack = created(cluster, {"inner": nested("inner.yaml")}, files={"inner.yaml": hot(thing)})
+    before = uid(cluster.get("ConfigMap", "data"))
+    moved = thing | {"inner": nested("inner.yaml", {"name": reference("data")})}
+    stack.update(moved, files={"inner.yaml": hot(thing, parameters)}).wait_state("UPDATE_FAILED")
+    assert "belongs to resource app.inner.data" in message(stack)
+    files = {"inner.yaml": hot({}, parameters)}
+    manifest = json.dumps(stack_manifest("app", moved, files=files))
+    assert "< adopt app.data" in cluster.hearth("plan", "-", input=manifest, check=False).stdout
+    stack.update(moved, files=files).wait_state("UPDATE_COMPLETE")
+    assert uid(cluster.get("ConfigMap", "data")) == before

@@ -60,9 +60,6 @@ class Designer:
                 design[name] = replace(design[name], **{field: random.randint(0, 2)})
         return self._spoil(design)
 
-    def mended(self, design):
-        return healthy(design)
-
     def _spoil(self, design):
         if design and self.random.random() < 0.35:
             name = self.random.choice(sorted(design))

@@ -50,10 +50,6 @@ class Mover:
     def _rewire(self, design):
         return {n: replace(held, rank=self.random.choice(self.ranks)) for n, held in design.items()}
 
-    def mended(self, design):
-        """An object cannot pass to a resource that its holder depends on, so none depends."""
-        return {name: replace(held, rank=0) for name, held in healthy(design).items()}
-
     def _free_place(self, design):
         taken = [each.place for each in design.values()]
         return self.random.choice([p for p in PLACES if not any(_clash(p, t) for t in taken)])
@@ -136,9 +132,8 @@ class Keeper(Checker):
         status, order = resource["status"], resource["spec"]["order"]
         answered = status["order"] == order["serial"] and "work" not in status
         message = status.get("result", {}).get("message", "") if answered else ""
-        if "exists and belongs to" in message and "undoing it" not in message:
-            dependent = len(self.designer.ranks) > 1
-            self.demand(dependent and order["traversal"]["action"] != "ROLLBACK", message)
+        refused = "exists and belongs to" in message and "undoing it" not in message
+        self.demand(not refused, message)
 
     def applied(self, design):
         """Once its author has asked for an object to be managed again, either outcome is right."""

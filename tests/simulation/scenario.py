@@ -220,7 +220,7 @@ class Scenario:
             await self.settle()
             if self.state == "ROLLBACK_COMPLETE":
                 return
-        self.apply(self.designer.mended(self.design))
+        self.apply(designs.healthy(self.design))
         # A mark that is still on its way can fail one more traversal.
         for _ in range(3):
             await self.settle()

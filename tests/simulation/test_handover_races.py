@@ -1,5 +1,7 @@
 """An object passes between resources whichever of them the update reaches first."""
 
+import pytest
+
 from hearth.api import names
 from tests.simulation.handovers import Holding, Mover
 from tests.simulation.user import User
@@ -19,31 +21,19 @@ class Owner(User):
         }
 
 
-def test_an_object_leaves_a_nested_stack_that_the_update_reaches_late():
+@pytest.mark.parametrize(("one", "other"), [("a", "b"), ("a", "m.a"), ("m.a", "a"), ("m.a", "n.a")])
+def test_two_resources_swap_objects_although_one_depends_on_the_other(one, other):
     user = Owner()
 
     async def play():
-        await user.applies({"p": Holding("m.a"), "q": Holding("m.b")})
-        uid = user.widgets()["p"][0]
-        await user.annotates("m", names.HOOKS, "pre-update")
-        assert await user.applies({"p": Holding("a"), "q": Holding("m.b")}) == "UPDATE_IN_PROGRESS"
-        assert "s.m.a, which may yet give it up" in user.status("a")["work"]["waiting"]
-        assert await user.answers("m", "approve", "pre-update") == "UPDATE_COMPLETE"
-        assert user.widgets()["p"] == (uid, "a#0")
-
-    user.follow(play)
-
-
-def test_an_object_is_refused_to_what_its_holder_depends_on():
-    user = Owner()
-
-    async def play():
-        await user.applies({"p": Holding("m.a"), "q": Holding("m.b")})
+        await user.applies({"p": Holding(one), "q": Holding(other, rank=1)})
         before = user.widgets()
-        after = {"p": Holding("a"), "q": Holding("m.b", rank=1)}
-        assert await user.applies(after) == "UPDATE_FAILED"
-        assert "belongs to resource s.m.a" in user.status("a")["result"]["message"]
-        assert user.widgets() == before
+        swapped = {"q": Holding(one), "p": Holding(other, rank=1)}
+        assert await user.applies(swapped) == "UPDATE_COMPLETE"
+        assert user.widgets() == {
+            "p": (before["p"][0], f"{other}#1"),
+            "q": (before["q"][0], f"{one}#1"),
+        }
 
     user.follow(play)
 

@@ -26,7 +26,7 @@ from hearth.kube.watches import Followed
 from hearth.resources import payloads
 from hearth.resources.payloads import Payload
 from hearth.resources.protocol import Call, ResourceType
-from hearth.template import SandboxUnavailable, TemplateError
+from hearth.template import SandboxUnavailable, Template, TemplateError
 
 log = logging.getLogger(__name__)
 
@@ -74,8 +74,8 @@ class ResourceHost:
     def dropped(self, name: str) -> bool:
         return outlook.dropped(self._runtime, self._root_now, name)
 
-    def still_to_come(self, name: str) -> bool:
-        return outlook.still_to_come(self._runtime, self._root_now, name, asker=self._key.name)
+    async def foresee(self, stack: str) -> Template | None:
+        return await outlook.template_of(self._runtime, self._root_now, stack)
 
     def wake(self) -> None:
         self._runtime.queue.add(self._key)

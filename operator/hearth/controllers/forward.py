@@ -54,10 +54,8 @@ class ForwardRun(Run):
     def drops(self, resource: str) -> bool:
         return resource not in self.template.nodes
 
-    def will_finish(self, resource: str, without: str | None) -> bool:
-        chore = Chore(resource)
-        blocked = without is not None and self.walk.holds_up(Chore(without), chore)
-        return self.walk.awaits(chore) and not blocked
+    def outline(self) -> Template:
+        return self.template
 
     def template_for(self, name: str) -> Template:
         return self.template

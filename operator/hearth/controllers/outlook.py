@@ -2,13 +2,10 @@
 
 from hearth.api import names
 from hearth.api.stack import Phase, Stack
+from hearth.controllers import retention
 from hearth.controllers.runtime import Runtime, Underway
 from hearth.kube.errors import PassingFault
-
-
-def _levels(name: str) -> list[str]:
-    """The StackResource and those of the nested stacks around it, innermost first."""
-    return [name, *names.ancestors_of(name)[:-1]]
+from hearth.template import Template
 
 
 def _run_of(runtime: Runtime, root: Stack, name: str) -> Underway | None:
@@ -26,7 +23,7 @@ def _run_of(runtime: Runtime, root: Stack, name: str) -> Underway | None:
 
 
 def dropped(runtime: Runtime, root: Stack, name: str) -> bool:
-    for level in _levels(name):
+    for level in (name, *names.ancestors_of(name)[:-1]):
         resource = runtime.resources.get(root.namespace, level)
         run = resource and _run_of(runtime, root, names.parent_of(level))
         if resource and run and run.drops(resource.spec.resource):
@@ -34,17 +31,13 @@ def dropped(runtime: Runtime, root: Stack, name: str) -> bool:
     return False
 
 
-def still_to_come(runtime: Runtime, root: Stack, name: str, *, asker: str) -> bool:
-    """Whether the traversal has yet to deal with `name`, and can do so while `asker` waits."""
-    beside = {names.parent_of(each): each for each in _levels(asker)}
-    for level in reversed(_levels(name)):
-        stack = names.parent_of(level)
-        resource = runtime.resources.get(root.namespace, level)
-        run = _run_of(runtime, root, stack)
-        if resource is None or run is None:  # A nested stack is about to begin, or to report.
-            return resource is not None and stack != root.name
-        waiting = runtime.resources.get(root.namespace, beside.get(stack, level))
-        without = waiting.spec.resource if waiting and waiting.name != level else None
-        if not run.will_finish(resource.spec.resource, without):
-            return False
-    return True
+async def template_of(runtime: Runtime, root: Stack, stack: str) -> Template | None:
+    if (run := _run_of(runtime, root, stack)) and (template := run.outline()):
+        return template
+    traversal, specified = (
+        root.status.traversal,
+        (root.metadata.generation, root.status.ledger.wanted),
+    )
+    if traversal is None or (traversal.generation, traversal.definition) != specified:
+        return None
+    return await retention.as_specified(runtime, root, stack, again=True)

@@ -5,7 +5,6 @@ wait for a resume, or be overtaken by a deletion. Its author still expects the t
 """
 
 import contextlib
-import json
 from dataclasses import replace
 
 from hearth.api import names
@@ -14,15 +13,9 @@ from hearth.controllers import definitions
 from hearth.controllers.queue import STACK, Key
 from hearth.controllers.runtime import Runtime
 from hearth.kube.vault import Unreadable
-from hearth.template import (
-    Inputs,
-    Template,
-    TemplateError,
-    compile_template,
-    settle_group,
-)
+from hearth.template import Inputs, Template, TemplateError, compile_template
 from hearth.template.expressions import NoFacts
-from hearth.template.partial import compile_members
+from hearth.template.partial import compile_members, describe_ahead
 
 
 async def retained(runtime: Runtime, root: Stack, stack: str) -> frozenset[str]:
@@ -32,7 +25,7 @@ async def retained(runtime: Runtime, root: Stack, stack: str) -> frozenset[str]:
     if status.ledger.wanted == status.ledger.applied and (status.applied_generation or 0) >= edits:
         return frozenset()
     try:
-        template = await _as_specified(runtime, root, stack)
+        template = await as_specified(runtime, root, stack)
     except TemplateError:
         return frozenset()
     if template is None:
@@ -56,17 +49,20 @@ def _external_ids(template: Template) -> set[tuple[str, str | None]]:
     return found
 
 
-async def _as_specified(runtime: Runtime, root: Stack, stack: str) -> Template | None:
+async def as_specified(
+    runtime: Runtime, root: Stack, stack: str, *, again: bool = False
+) -> Template | None:
+    """One Stack's template, as far as the spec tells. `again` says that it is worth keeping."""
     memo = runtime.memo(Key(STACK, root.namespace, root.name))
     version = root.metadata.generation, root.status.ledger.wanted
     if memo.get("specified", (None,))[0] != version:
         memo["specified"] = version, {}
-    parents: dict[str, Template] = memo["specified"][1]
-    if stack in parents:
-        return parents[stack]
+    kept: dict[str, Template] = memo["specified"][1]
+    if stack in kept:
+        return kept[stack]
     template = await (_root(runtime, root) if stack == root.name else _child(runtime, root, stack))
-    if template and any(node.nested for node in template.nodes.values()):
-        parents[stack] = template
+    if template and (again or any(node.nested for node in template.nodes.values())):
+        kept[stack] = template
     return template
 
 
@@ -99,18 +95,17 @@ async def _root(runtime: Runtime, root: Stack) -> Template | None:
 
 
 async def _child(runtime: Runtime, root: Stack, stack: str) -> Template | None:
-    parent = await _as_specified(runtime, root, names.parent_of(stack))
+    parent = await as_specified(runtime, root, names.parent_of(stack))
     resource = runtime.resources.get(root.namespace, stack)
     node = parent.nodes.get(resource.spec.resource) if parent and resource else None
     if parent is None or node is None or not node.nested:
         return None
     inputs, schemas = await _inputs(runtime, root), runtime.catalog.schemas
     child = runtime.stacks.get(root.namespace, stack)
-    state = json.loads(child.spec.parent.state or "{}") if child and child.spec.parent else {}
+    state = child.spec.parent.state if child and child.spec.parent else None
 
     def members() -> Template | None:
-        description = settle_group(parent.resolve(node.name, NoFacts()).properties, state)[0]
-        return compile_members(description, stack, inputs, schemas)
+        return compile_members(describe_ahead(parent, node.name, state), stack, inputs, schemas)
 
     template: Template | None = await runtime.offload(members)
     return template

@@ -40,9 +40,6 @@ class RollingRun(ForwardRun):
     def template_for(self, name: str) -> Template:
         return self.template if name in self.template.nodes or not self._spares else self._spares
 
-    def will_finish(self, resource: str, without: str | None) -> bool:
-        return resource not in self._held and super().will_finish(resource, without)
-
     async def visit(self, chore: Chore, resource: StackResource | None) -> Visit:
         name = chore.resource
         cleaning = resource is not None and self._ordered(resource, Verb.CLEAN)

@@ -20,6 +20,7 @@ from hearth.engine.walk import Walk
 from hearth.kube.store import Stale, family_metadata
 from hearth.resources import payloads
 from hearth.resources.payloads import Payload
+from hearth.template import Template
 
 _WINDOW = 48
 """Orders that may be unanswered at once. A cancel finds the rest not started."""
@@ -71,8 +72,8 @@ class Run:
     def drops(self, resource: str) -> bool:
         return False
 
-    def will_finish(self, resource: str, without: str | None) -> bool:
-        return False
+    def outline(self) -> Template | None:
+        return None
 
     def touch(self, resource: str) -> None:
         self._unanswered.discard(resource)

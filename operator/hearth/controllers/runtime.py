@@ -25,6 +25,7 @@ from hearth.kube.store import Store
 from hearth.kube.vault import Vault
 from hearth.kube.watches import Watches
 from hearth.resources.catalog import Catalog
+from hearth.template import Template
 
 log = logging.getLogger("hearth.events")
 
@@ -53,8 +54,8 @@ class Underway(Protocol):
 
     def drops(self, resource: str) -> bool: ...
 
-    def will_finish(self, resource: str, without: str | None) -> bool:
-        """Whether it is not done yet, and can be while the resource `without` is not."""
+    def outline(self) -> Template | None:
+        """The template that it is applying, if any."""
 
 
 class Runtime:

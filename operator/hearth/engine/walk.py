@@ -33,18 +33,6 @@ class Walk(Generic[Node]):
     def finished(self) -> bool:
         return self.done == self.total
 
-    def awaits(self, node: Node) -> bool:
-        return node in self.open or node in self._blockers
-
-    def holds_up(self, node: Node, other: Node) -> bool:
-        """Whether `other` can only start once `node` is done."""
-        behind, due = set[Node](), [node]
-        while due and other in self._blockers:
-            found = set(self._followers.get(due.pop(), ())) - behind
-            behind |= found
-            due += found
-        return other in behind
-
     def add(self, node: Node) -> None:
         """One more node, which waits for nothing."""
         self.total += 1

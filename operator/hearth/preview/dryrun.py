@@ -19,6 +19,7 @@ from hearth.kube.store import Store
 from hearth.kube.transport import Request, Transport
 from hearth.kube.vault import Vault
 from hearth.kube.watches import Followed
+from hearth.template import Template
 
 Result = TypeVar("Result")
 
@@ -109,6 +110,7 @@ class DryHost:
         )
         self.wanted: dict[str, set[str]] = {}
         """For each stack that has been reached, the resources of its new template."""
+        self.template_of: Callable[[str], Template | None] = lambda _: None
 
     async def load(self) -> None:
         family = f"{names.STACK_LABEL}={self.root.name}"
@@ -135,15 +137,15 @@ class DryHost:
     def outlived(self, mandate: Mandate) -> bool:
         return False
 
-    def still_to_come(self, name: str) -> bool:
-        return False
-
     def dropped(self, name: str) -> bool:
         for level in (name, *names.ancestors_of(name)[:-1]):
             resource, wanted = self.follow_resource(level), self.wanted.get(names.parent_of(level))
             if resource and wanted is not None and resource.spec.resource not in wanted:
                 return True
         return False
+
+    async def foresee(self, stack: str) -> Template | None:
+        return self.template_of(stack)
 
     def wake(self) -> None:
         """Nothing goes on in the background, so there is never anything to come back for."""

@@ -35,7 +35,7 @@ from hearth.template import (
     settle_group,
 )
 from hearth.template.builtin import OBJECT
-from hearth.template.partial import compile_members
+from hearth.template.partial import compile_members, describe_ahead
 
 _DEPENDS = "rests on values that are known only after apply"
 
@@ -63,10 +63,24 @@ class Traversal:
     _after: dict[str, StackResource] = field(default_factory=dict)
 
     async def run(self, template: Template) -> dict[str, Output]:
+        self.host.template_of = lambda stack: self._foresee(template, stack)
         outputs = await self._forward(_Level(self.host.root.name, template, self.mandate))
         for stack, wanted in reversed(list(self.host.wanted.items())):
             await self._clean(stack, wanted, self.mandate)
         return outputs
+
+    def _foresee(self, root: Template, stack: str) -> Template | None:
+        if stack == self.host.root.name:
+            return root
+        parent = self._foresee(root, names.parent_of(stack))
+        resource = self.host.follow_resource(stack)
+        node = parent.nodes.get(resource.spec.resource) if parent and resource else None
+        if parent is None or node is None or not node.nested:
+            return None
+        child = self.host.stacks.get(self.host.root.namespace, stack)
+        state = child.spec.parent.state if child and child.spec.parent else None
+        description = describe_ahead(parent, node.name, state)
+        return compile_members(description, stack, self.inputs, self.catalog.schemas)
 
     async def _forward(self, level: _Level) -> dict[str, Output]:
         template, nodes = level.template, level.template.nodes

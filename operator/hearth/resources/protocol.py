@@ -32,7 +32,7 @@ from hearth.kube.vault import Vault
 from hearth.kube.watches import Followed
 from hearth.resources import payloads
 from hearth.resources.payloads import Payload
-from hearth.template import Attributes
+from hearth.template import Attributes, Template
 
 Result = TypeVar("Result")
 Progressing = Done | Waiting | Failed | Stopped
@@ -79,8 +79,8 @@ class Host(Protocol):
     def dropped(self, name: str) -> bool:
         """Whether the running traversal is to remove that StackResource."""
 
-    def still_to_come(self, name: str) -> bool:
-        """Whether the running traversal will deal with that StackResource while this one waits."""
+    async def foresee(self, stack: str) -> Template | None:
+        """The template that the running traversal has for a Stack that it may not have reached."""
 
     def wake(self) -> None:
         """Have the resource visited again. For work that goes on in the background."""

@@ -1,13 +1,21 @@
 """Compiles a nested stack from a description that may be known only in part."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
 from hearth.template.compiler import compile_child
+from hearth.template.expressions import NoFacts
+from hearth.template.groups import settle_group
 from hearth.template.model import Inputs
 from hearth.template.schemas import TypeSchema
 from hearth.template.template import Template
 from hearth.template.values import UNKNOWN, has_unknown
+
+
+def describe_ahead(parent: Template, node: str, state: str | None) -> Mapping[str, Any]:
+    """What a nested node resolves to before any resource is known. `state` is a group's JSON."""
+    return settle_group(parent.resolve(node, NoFacts()).properties, json.loads(state or "{}"))[0]
 
 
 def compile_members(

@@ -1,6 +1,8 @@
 """When an object passes from one owner to another, and back."""
 
+import contextlib
 from collections.abc import Iterator
+from functools import partial
 
 from hearth.api import names
 from hearth.api.base import Json
@@ -15,6 +17,9 @@ from hearth.resources import sharing
 from hearth.resources.objects import containers
 from hearth.resources.objects.target import Owner, Target
 from hearth.resources.protocol import Call
+from hearth.template import TemplateError
+from hearth.template.builtin import OBJECT
+from hearth.template.expressions import NoFacts
 
 
 async def objection(target: Target, live: Json) -> Failed | Waiting | Stopped | None:
@@ -36,7 +41,7 @@ async def objection(target: Target, live: Json) -> Failed | Waiting | Stopped | 
     return None
 
 
-async def _within_the_stack(target: Target, owner: Owner) -> Failed | Waiting | Stopped | None:
+async def _within_the_stack(target: Target, owner: Owner) -> Failed | Stopped | None:
     """A resource that was renamed, or moved between templates, keeps its object."""
     call, host = target.call, target.call.host
     other = host.resources.get(owner.namespace, owner.resource)
@@ -46,12 +51,8 @@ async def _within_the_stack(target: Target, owner: Owner) -> Failed | Waiting | 
         return Stopped()
     current = other.status.current
     in_use = not other.acknowledged or (current and current.incarnation == owner.incarnation)
-    if in_use and not (_taking_back(call) or sharing.on_its_way_out(host, other)):
-        if host.still_to_come(other.name):
-            reason = f"{target} belongs to resource {other.name}, which may yet give it up"
-            return Waiting(
-                reason, seconds=min(0.05 + (call.now - call.started) / 4, 2), untouched=True
-            )
+    free = not in_use or _taking_back(call) or sharing.on_its_way_out(host, other)
+    if not (free or await _given_up_further_on(target, other, owner)):
         return Failed(
             f"{target} exists and belongs to resource {other.name} of this stack", untouched=True
         )
@@ -70,6 +71,37 @@ def _taking_back(call: Call) -> bool:
     mandate, ceded = call.mandate, names.CEDED in call.resource.annotations
     reverted = ceded and mandate.definition == call.host.root.status.ledger.applied
     return reverted or mandate.action in (Action.ROLLBACK, Action.RESTORE)
+
+
+async def _given_up_further_on(target: Target, holder: StackResource, owner: Owner) -> bool:
+    """The holder may come later in the graph, and even depend on the object's new owner."""
+    host = target.call.host
+    with contextlib.suppress(TemplateError):
+        for name in (*reversed(names.ancestors_of(holder.name)[:-1]), holder.name):
+            level = host.resources.get(holder.namespace, name)
+            template = await host.foresee(names.parent_of(name))
+            if level is None or template is None:
+                return False
+            node = template.nodes.get(level.spec.resource)
+            if node and node.nested and level.name != holder.name:
+                continue
+            if node is None or node.type != OBJECT or node.external or level.name != holder.name:
+                return True
+            resolved = await host.offload(partial(template.resolve, node.name, NoFacts()))
+            return _names_another(resolved.properties, target, owner)
+    return False
+
+
+def _names_another(manifest: Json, target: Target, owner: Owner) -> bool:
+    """Whether the owner's manifest, of which parts may be unknown yet, is not for this object."""
+    metadata = manifest.get("metadata", {})
+    if "kind" not in manifest or not isinstance(metadata, dict):
+        return False
+    generated = names.generated_name(owner.namespace, owner.resource, owner.incarnation)
+    pairs = [(manifest["kind"], target.kind), (metadata.get("name", generated), target.name)]
+    if target.namespace:
+        pairs.append((metadata.get("namespace", owner.namespace), target.namespace))
+    return any(isinstance(theirs, str) and theirs not in ("", ours) for theirs, ours in pairs)
 
 
 def _inheritance(target: Target, owner: Owner) -> Waiting | None:
