@@ -178,3 +178,12 @@ def test_an_object_moves_out_of_a_nested_stack_that_goes_on_using_it(cluster):
     assert "< adopt app.data" in cluster.hearth("plan", "-", input=manifest, check=False).stdout
     stack.update(moved, files=files).wait_state("UPDATE_COMPLETE")
     assert uid(cluster.get("ConfigMap", "data")) == before
+
+
+def test_a_failed_rename_does_not_orphan_what_was_adopted_earlier(cluster):
+    cluster.create(config_map(name="data")["properties"])
+    stack = created(cluster, {"old": config_map(name="data", adopt=True)})
+    stack.update({"new": config_map(name="data"), "bad": failing("new")})
+    stack.wait_state("UPDATE_FAILED")
+    stack.delete()
+    assert cluster.get("ConfigMap", "data") is None

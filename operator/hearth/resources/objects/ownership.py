@@ -57,6 +57,8 @@ async def _within_the_stack(target: Target, owner: Owner) -> Failed | Stopped | 
             f"{target} exists and belongs to resource {other.name} of this stack", untouched=True
         )
     held = holdings.find(other.status, owner.incarnation)
+    if held and 0 < held.created_in <= target.call.mandate.baseline:
+        target.adopted = False  # Its adoption is final, and a rename does not reopen it.
     if held and (held.retain or other.spec.policy.retain):
         target.adopted = True  # Until the new definition is complete, it is only ever released.
     if names.CEDED not in other.annotations:
