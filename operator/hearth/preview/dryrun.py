@@ -13,12 +13,13 @@ from hearth.api.stack import Stack
 from hearth.engine import holdings
 from hearth.kube.api import STACK_RESOURCES, STACKS, Api, Resource, Selection
 from hearth.kube.discovery import Discovery
-from hearth.kube.errors import NotFound
+from hearth.kube.errors import Invalid, NotFound
 from hearth.kube.informer import Informer
 from hearth.kube.store import Store
 from hearth.kube.transport import Request, Transport
 from hearth.kube.vault import Vault
 from hearth.kube.watches import Followed
+from hearth.resources.objects import manifests
 from hearth.template import Template
 
 Result = TypeVar("Result")
@@ -53,8 +54,12 @@ class DryRun:
             # The server still has the object that was to make room, and would refuse.
             answer: Json = request.body
         else:
-            dry = replace(request, query={**request.query, "dryRun": "All"})
-            answer = await self._transport.send(dry)
+            try:
+                answer = await self._judge(request)
+            except Invalid as error:
+                if not (applies and (parts := self._mended(path, error))):
+                    raise
+                answer = await self._judge_around(request, parts)
         if request.method == "PATCH" and "dryRun" not in request.query:
             if applies:
                 self._record(path, copy.deepcopy(answer))
@@ -62,6 +67,30 @@ class DryRun:
                 # Later reads see marks and suspensions, though a plan lists neither.
                 self._written[path] = copy.deepcopy(answer)
         return answer
+
+    async def _judge(self, request: Request) -> Json:
+        return await self._transport.send(
+            replace(request, query={**request.query, "dryRun": "All"})
+        )
+
+    def _mended(self, path: str, error: Invalid) -> list[list[str | int]]:
+        """The parts from which an earlier patch removed a field that the server now refuses."""
+        stored, patched = self._read.get(path), self._written.get(path)
+        if not (stored and patched):
+            return []
+        fields = (each.get("field", "") for each in error.causes)
+        removed = [each for each in fields if manifests.is_default(each, patched, stored)]
+        return [keys[:-1] for each in removed if (keys := manifests.route(stored, each))]
+
+    async def _judge_around(self, request: Request, parts: list[list[str | int]]) -> Json:
+        """The server accepted that patch but never stored it, so it judges only the rest."""
+        stored, patched = self._read[request.path], self._written[request.path]
+        assert patched is not None
+        body = manifests.keeping(request.body, parts, stored)
+        answer = await self._judge(replace(request, body=body))
+        # The patch is part of this change, and so of what the plan lists.
+        self._written[request.path] = manifests.keeping(patched, parts, stored)
+        return manifests.keeping(answer, parts, patched)
 
     async def _get(self, request: Request) -> Json:
         if request.path not in self._written:
