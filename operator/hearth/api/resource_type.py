@@ -8,17 +8,14 @@ from pydantic import Field
 
 from hearth.api.base import Model, Object, empty_map
 
-_NAME = r"[A-Za-z][A-Za-z0-9_]*(::[A-Za-z0-9_]+)+"
-_TYPE_NAME = f"^{_NAME}$"
-_UNKNOWN_TYPE = re.compile(f'unknown resource type: "({_NAME})"')
+_TYPE_NAME = r"^[A-Za-z][A-Za-z0-9_]*(::[A-Za-z0-9_]+)+$"
 _URL = r"^https?://[^\s/?#@]+(/[^\s#]*)?$"
 RESERVED_PREFIXES = ("OS::Heat::", "Kubernetes::", "Hearth::")
 
 
-def undefined_type(complaint: str) -> str:
-    """The type that a compiler's complaint is about, if a ResourceType could define it; else ""."""
-    found = _UNKNOWN_TYPE.fullmatch(complaint)
-    return found[1] if found and not found[1].startswith(RESERVED_PREFIXES) else ""
+def definable(type_name: str) -> bool:
+    """Whether a ResourceType could have this name."""
+    return bool(re.fullmatch(_TYPE_NAME, type_name)) and not type_name.startswith(RESERVED_PREFIXES)
 
 
 def _rules(*rules: tuple[str, str]) -> Any:

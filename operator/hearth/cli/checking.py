@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from hearth.api.resource_type import definable
 from hearth.api.stack import StackSpec
 from hearth.cli import loading
 from hearth.cli.loading import InvalidFile, Loaded
@@ -20,7 +21,6 @@ from hearth.template import (
 )
 from hearth.template.problems import Path, format_path, suggest
 
-_FOREIGN_TYPE = re.compile(r'type: "((?!OS::Heat::|Kubernetes::|Hearth::)\w+(?:::\w+)+)"$')
 _JSON_TYPES: Mapping[str, tuple[type, str]] = {
     "object": (dict, "a mapping"),
     "array": (list, "a list"),
@@ -76,10 +76,10 @@ def check(loaded: Loaded, *, strict: bool = False) -> Checked:
     warnings: list[Problem] = []
     while True:
         template, problems = _compile(loaded, inputs, schemas)
-        foreign = {each: name for each in problems if not strict and (name := _foreign_type(each))}
-        if not set(foreign.values()) - schemas.keys():
+        foreign = [each for each in problems if not strict and definable(each.unknown_type)]
+        if not (types := {each.unknown_type for each in foreign} - schemas.keys()):
             break
-        schemas |= dict.fromkeys(foreign.values(), TypeSchema(None, None))
+        schemas |= dict.fromkeys(sorted(types), TypeSchema(None, None))
         hint = "if the cluster has such a ResourceType, `hearth plan` checks it"
         warnings += [replace(each, suggestion=hint) for each in foreign]
     unseen_files = any(each.where == "filesFrom" for each in sources.absent)
@@ -103,11 +103,6 @@ def _compile(
         return compile_template(inputs, remote_types=schemas, require_parameters=False), []
     except TemplateError as error:
         return None, placed(loaded, error)
-
-
-def _foreign_type(problem: Problem) -> str:
-    found = _FOREIGN_TYPE.search(problem.message)
-    return found[1] if found else ""
 
 
 def _declared_types(loaded: Loaded) -> dict[str, TypeSchema]:

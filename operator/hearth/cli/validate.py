@@ -1,12 +1,12 @@
 """`hearth validate`."""
 
-from dataclasses import asdict
-
 import click
 
 from hearth.cli.connection import Exit, output_option, print_data
 from hearth.cli.file_options import file_options
 from hearth.cli.text import printable
+
+_FIELDS = ("path", "message", "file", "line", "suggestion")
 
 
 @click.command()
@@ -44,7 +44,10 @@ def command(
     except loading.InvalidFile as invalid:
         errors = invalid.problems
     if output:
-        found = {"errors": [*map(asdict, errors)], "warnings": [*map(asdict, warnings)]}
+        found = {
+            kind: [{field: getattr(each, field) for field in _FIELDS} for each in problems]
+            for kind, problems in (("errors", errors), ("warnings", warnings))
+        }
         print_data({"valid": not errors, "resources": size, **found}, output)
     else:
         for line in (*map(str, errors), *(f"warning: {each}" for each in warnings)):

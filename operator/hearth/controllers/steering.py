@@ -1,7 +1,7 @@
 """Decides which traversal a Stack should be running, and gets it ready."""
 
 from hearth.api import names
-from hearth.api.resource_type import undefined_type
+from hearth.api.resource_type import definable
 from hearth.api.stack import Phase, Stack, Wait
 from hearth.api.states import Action, Cause
 from hearth.controllers import definitions, family
@@ -171,8 +171,8 @@ def _end_of_grace(runtime: Runtime, life: Lifecycle, lack: str) -> float:
 
 def wait_for_types(runtime: Runtime, life: Lifecycle, error: TemplateError) -> float | None:
     """Until when to wait, if ResourceTypes are all that is missing. A new one wakes the Stack."""
-    types = [undefined_type(each.message) for each in error.problems]
-    if not all(types) or life.now >= (end := _end_of_grace(runtime, life, "types")):
+    types = [each.unknown_type for each in error.problems]
+    if not all(map(definable, types)) or life.now >= (end := _end_of_grace(runtime, life, "types")):
         return None
     wait(life, f"no ResourceType defines {', '.join(sorted(set(types)))} yet")
     return end

@@ -61,9 +61,7 @@ async def plan(api: Api, manifest: Json, sources: Sources, file: str) -> Plan:
     except TemplateError as error:
         hint = "you may not list the cluster's ResourceTypes"
         raise TemplateError(
-            replace(each, suggestion=hint)
-            if unlisted and "unknown resource type" in each.message
-            else each
+            replace(each, suggestion=hint) if unlisted and each.unknown_type else each
             for each in error.problems
         ) from None
     if stored and template.immutable_parameters and (good := await _stored(host, ledger.applied)):

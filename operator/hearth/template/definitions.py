@@ -129,7 +129,7 @@ class ResourceReader:
             if found.startswith(("OS::", "AWS::")) and not found.startswith("OS::Heat::"):
                 close = None
             hint = close or "map it in the resource_registry, or define a ResourceType for it"
-            fault = Fault("unknown resource type", found, suggestion=hint)
+            fault = Fault("unknown resource type", found, suggestion=hint, unknown_type=found)
         report.fault(("resources", name, "type"), fault)
         return None, None
 

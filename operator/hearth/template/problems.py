@@ -29,6 +29,8 @@ class Problem:
     file: str | None = None
     line: int | None = None
     suggestion: str | None = None
+    unknown_type: str = ""
+    """The name of a resource type, if the mistake is that nothing defines it."""
 
     def __str__(self) -> str:
         if self.file and self.line:
@@ -66,12 +68,14 @@ class Fault(Exception):
         detail: str | None = None,
         suggestion: str | None = None,
         path: Path = (),
+        unknown_type: str = "",
     ) -> None:
         super().__init__(message)
         self.message = message
         self.detail = detail if shown is _NOTHING else quote(shown)
         self.suggestion = suggestion
         self.path = path
+        self.unknown_type = unknown_type
 
 
 class OverBudget(Fault):
@@ -103,11 +107,13 @@ class Report:
         """For parts that may turn out to be switched off: their errors are only warnings."""
         return Report(self.locate, self.concealed, self.warnings, self.warnings)
 
-    def error(self, path: Path, message: str, suggestion: str | None = None) -> None:
+    def error(
+        self, path: Path, message: str, suggestion: str | None = None, *, unknown_type: str = ""
+    ) -> None:
         if self.errors is self.warnings:
             self.warn(path, message, suggestion)
             return
-        self.errors[self._problem(path, message, suggestion)] = None
+        self.errors[self._problem(path, message, suggestion, unknown_type)] = None
         if len(self.errors) >= limits.REPORTED_PROBLEMS:
             raise TemplateError([*self.errors, Problem("", "too many problems to list them all")])
 
@@ -116,9 +122,9 @@ class Report:
             self.warnings[self._problem(path, message, suggestion)] = None
 
     def fault(self, path: Path, fault: Fault, *, sensitive: bool = False) -> None:
-        message, suggestion = fault.message, fault.suggestion
+        message, suggestion, unknown_type = fault.message, fault.suggestion, fault.unknown_type
         if fault.detail is not None and (sensitive or self.concealed):
-            message += " (the value is hidden)"
+            message, unknown_type = f"{message} (the value is hidden)", ""
             # What a value is close to says much about the value.
             if suggestion and suggestion.startswith(_CLOSE_MATCH):
                 suggestion = None
@@ -128,7 +134,7 @@ class Report:
             last = self._problem(path + fault.path, message, suggestion)
             earlier = () if self.errors is self.warnings else self.errors
             raise TemplateError([*earlier, last]) from None
-        self.error(path + fault.path, message, suggestion)
+        self.error(path + fault.path, message, suggestion, unknown_type=unknown_type)
 
     def check_keys(
         self, path: Path, mapping: Mapping[str, Any], allowed: Collection[str], what: str = "key"
@@ -153,11 +159,11 @@ class Report:
         if self.errors:
             raise TemplateError(self.errors)
 
-    def _problem(self, path: Path, message: str, suggestion: str | None) -> Problem:
-        location = self.locate(path)
-        return Problem(
-            format_path(location.path), message, location.file, location.line, suggestion
-        )
+    def _problem(
+        self, path: Path, message: str, suggestion: str | None, unknown_type: str = ""
+    ) -> Problem:
+        where, file, line = self.locate(path)
+        return Problem(format_path(where), message, file, line, suggestion, unknown_type)
 
 
 def format_path(path: Path) -> str:
