@@ -94,7 +94,7 @@ def test_malformed_metadata_gets_a_sentence(cluster, command):
         words = *command.split(), "-", *words
         return hearth(cluster, *words, input=json.dumps(manifest), code=code).stderr
 
-    assert "labels" in refusal(labels={"version": 1})
+    assert "<stdin>:1: metadata.labels.version: must be a string" in refusal(labels={"version": 1})
     assert "metadata.labels" in refusal(labels="web")
     assert "metadata.namespace" in refusal(namespace=5)
     assert "metadata.name" in refusal(name=5)

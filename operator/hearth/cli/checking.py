@@ -57,6 +57,10 @@ def sources_of(loaded: Loaded) -> Sources:
     return Sources.among(loaded.spec, loaded.companions)
 
 
+def metadata_problems(loaded: Loaded) -> list[Problem]:
+    return [each for each in _manifest_problems(loaded) if each.path.startswith("metadata.")]
+
+
 def placed(loaded: Loaded, error: TemplateError) -> list[Problem]:
     problems = dict.fromkeys(map(loaded.place, error.problems))
     return sorted(problems, key=lambda each: (each.file or "", each.line or 0))
