@@ -4,7 +4,7 @@ import json
 
 from tests.support import manifests
 from tests.support.commands import hearth
-from tests.support.manifests import deployment
+from tests.support.manifests import config_map, deployment
 
 
 def created(cluster, resources, **spec):
@@ -26,6 +26,22 @@ def plan_and_apply(stack, resources, **spec):
     return json.loads(shown) | {"deleted": before - existing()}
 
 
+def doomed(plan):
+    return {each["object"] for each in plan["changes"] if each["action"] == "delete"} - {""}
+
+
+def template(resources, **outputs):
+    outputs = {name: {"value": content} for name, content in outputs.items()}
+    return json.dumps(
+        {"heat_template_version": "2021-04-16", "resources": resources, "outputs": outputs}
+    )
+
+
+def group(count, member, **more):
+    properties = {"count": count, "resource_def": member, **more}
+    return {"type": "OS::Heat::ResourceGroup", "properties": properties}
+
+
 def test_leaving_the_rolling_update_strategy_is_an_update_in_place(cluster):
     def web(strategy, image):
         spec = {"strategy": {"type": strategy}}
@@ -39,3 +55,53 @@ def test_leaving_the_rolling_update_strategy_is_an_update_in_place(cluster):
         "spec.strategy.type": "Recreate",
         "spec.template.spec.containers[0].image": "app:2",
     }
+
+
+def scaled(**more):
+    bounds = {"min_size": 1, "max_size": 3, "desired_capacity": 2, "resource": config_map()}
+    policy = {
+        "auto_scaling_group_id": {"get_resource": "pool"},
+        "adjustment_type": "exact_capacity",
+        "scaling_adjustment": 1,
+    }
+    return {
+        "pool": {"type": "OS::Heat::AutoScalingGroup", "properties": bounds},
+        "shrink": {"type": "OS::Heat::ScalingPolicy", "properties": policy},
+        **more,
+    }
+
+
+def shrink(stack):
+    stack.expect_traversal()
+    stack.cluster.annotate("StackResource", "app.shrink", {"signal.hearth.dev/me": "{}"})
+
+
+def test_a_resizing_that_a_signal_began_is_finished(cluster):
+    gate = config_map({"size": {"list_join": [",", {"get_attr": ["pool", "refs"]}]}})
+    stack = created(cluster, scaled(gate=gate | {"hooks": ["pre-update"]}))
+    shrink(stack)
+    stack.wait_hook("gate", "pre-update")
+    plan = plan_and_apply(stack, scaled())
+    assert doomed(plan) == plan["deleted"]
+    assert len(plan["deleted"]) == 2
+
+
+def test_a_size_that_an_unfinished_restore_brought_is_taken_back(cluster):
+    gate = {"type": "OS::Heat::TestResource", "depends_on": "pool", "hooks": ["pre-update"]}
+    stack = created(cluster, scaled(gate=gate))
+    stack.act("snapshot:two").wait_state("SNAPSHOT_COMPLETE")
+    shrink(stack)
+    stack.wait_state("UPDATE_COMPLETE")
+    stack.act("restore:two").wait_hook("gate", "pre-update")
+    plan = plan_and_apply(stack, scaled())
+    assert doomed(plan) == plan["deleted"] != set()
+
+
+def test_a_member_is_removed_by_the_id_that_its_template_gives_it(cluster):
+    own_id = {"list_join": ["-", ["id", {"get_param": "OS::stack_name"}]]}
+    files = {"member.yaml": template({"note": config_map()}, **{"OS::stack_id": own_id})}
+    member = {"type": "member.yaml"}
+    stack = created(cluster, {"pool": group(2, member)}, files=files)
+    smaller = group(1, member, removal_policies=[{"resource_list": ["id-app.pool.0"]}])
+    plan = plan_and_apply(stack, {"pool": smaller}, files=files)
+    assert doomed(plan) == plan["deleted"] != set()

@@ -15,7 +15,7 @@ from hearth.controllers.calls import ResourceHost
 from hearth.controllers.definitions import Compiled
 from hearth.controllers.run import Give, Run, Visit
 from hearth.controllers.runtime import Runtime
-from hearth.engine import dispatch, groups, ordering, situation
+from hearth.engine import dispatch, ordering, situation
 from hearth.engine.dispatch import Standing
 from hearth.engine.graphs import Chore
 from hearth.kube.vault import Purpose, secret_name
@@ -91,11 +91,7 @@ class ForwardRun(Run):
 
     def _asked_for(self, resource: StackResource) -> bool:
         below = self.runtime.resources.below(self.namespace, resource.name)
-        returning = self.mandate.action is Action.ROLLBACK
-        return dispatch.asked_for(resource, below) or any(
-            groups.to_take_back(each.status.current, self.mandate, returning=returning)
-            for each in (resource, *below)
-        )
+        return dispatch.asked_for(resource, below, self.mandate)
 
     def _gone(self, chore: Chore, error: Gone) -> Visit:
         root = self.runtime.root_of(self.root) or self.root

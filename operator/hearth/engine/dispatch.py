@@ -1,13 +1,13 @@
 """What a traversal makes of one StackResource: done, to be waited for, or to be given an order."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from enum import Enum, auto
 
 from hearth.api import names
 from hearth.api.orders import Definition, Mandate, Policy, Verb
 from hearth.api.resource import StackResource
-from hearth.api.states import Progress
-from hearth.engine import holdings
+from hearth.api.states import Action, Progress
+from hearth.engine import groups, holdings
 
 _FLAGS = (names.MARK_UNHEALTHY, names.CEDED, names.RESIZE)
 
@@ -61,9 +61,13 @@ def _at_ease(resource: StackResource) -> bool:
     return complete and current is not None and holdings.settled(current)
 
 
-def asked_for(resource: StackResource, below: Iterable[StackResource]) -> bool:
-    """Whether it, or anything nested in it, is flagged or has been left unfinished."""
-    return _flagged(resource) or any(_flagged(each) or not _at_ease(each) for each in below)
+def asked_for(resource: StackResource, below: Collection[StackResource], mandate: Mandate) -> bool:
+    """Whether it, or anything nested in it, is flagged, unfinished or has a size to take back."""
+    returning = mandate.action is Action.ROLLBACK
+    return not all(map(_at_ease, below)) or any(
+        _flagged(each) or groups.to_take_back(each.status.current, mandate, returning=returning)
+        for each in (resource, *below)
+    )
 
 
 def unchanged(

@@ -8,7 +8,7 @@ from hearth.api import names
 from hearth.api.base import Json, Metadata
 from hearth.api.orders import NESTED_TYPE, Mandate, Order, Verb
 from hearth.api.resource import Instance, StackResource
-from hearth.engine import dispatch, graphs, groups, ordering
+from hearth.engine import dispatch, graphs, ordering
 from hearth.engine.machine import Ask
 from hearth.engine.outcomes import Done, Learned, Outcome
 from hearth.engine.walk import Walk
@@ -20,6 +20,7 @@ from hearth.preview.model import Change, Effect, Plan
 from hearth.preview.rehearsal import UNANSWERED, Descend, Rehearsal, explain, stored_payload
 from hearth.resources import payloads
 from hearth.resources.catalog import Catalog
+from hearth.resources.nested import group_state, renews
 from hearth.resources.payloads import Payload
 from hearth.resources.protocol import Call, Gone
 from hearth.template import (
@@ -174,7 +175,7 @@ class Traversal:
         kind = ordering.type_of(node)
         definition, payload = payloads.define(self.host.root.name, kind, resolved, self.salt or "")
         below = self.host.resources.below(self.host.root.namespace, name)
-        asked_for = resource is not None and dispatch.asked_for(resource, below)
+        asked_for = resource is not None and dispatch.asked_for(resource, below, level.mandate)
         revisit = level.mandate.renew or asked_for
         order = self._order(Verb.APPLY, name, node.name, resource, level.mandate, revisit=revisit)
         spec = ordering.spec_of(node, definition, ordering.policy_of(node, resolved), order)
@@ -237,17 +238,22 @@ class Traversal:
         async def descend(ask: Ask) -> Outcome:
             if ask.instance.latest.type != staged.spec.definition.type:
                 return await self._remove_members(staged, ask)
-            members = self.host.resources.children(staged.namespace, staged.name)
-            references = {each.spec.resource: each.status.physical_id for each in members}
-            state = groups.starting_state(ask.instance.data, self.host.root)
-            settled = settle_group(description, state, member_references=references)[0]
+            call = Call(
+                self.host,
+                staged,
+                ask.instance,
+                staged.spec.definition,
+                Payload(description),
+                now=0,
+                token=ask.token,
+                marked=names.MARK_UNHEALTHY in staged.annotations,
+            )
+            settled = settle_group(description, (await group_state(call)).get("state"))[0]
             template = compile_members(settled, staged.name, self.inputs, self.catalog.schemas)
             if template is None:
                 change.doubt("its members are known only after apply")
             else:
-                renew = level.mandate.renew or names.MARK_UNHEALTHY in staged.annotations
-                renew = renew and not node.retain
-                mandate = level.mandate.model_copy(update={"renew": renew})
+                mandate = level.mandate.model_copy(update={"renew": renews(call)})
                 outputs = await self._forward(_Level(staged.name, template, mandate))
                 level.facts.known[node.name] = Attributes(
                     {name: each.value for name, each in outputs.items()},

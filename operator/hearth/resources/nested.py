@@ -23,7 +23,7 @@ from hearth.engine.outcomes import (
 from hearth.kube.store import family_metadata
 from hearth.resources import snapshots
 from hearth.resources.protocol import Call, Gone, Progressing, ResourceType
-from hearth.template import STACK_ID_OUTPUT, Attributes, scale_group, settle_group
+from hearth.template import STACK_ID_OUTPUT, UNKNOWN, Attributes, scale_group, settle_group
 
 SENSITIVE_OUTPUTS = "outputs.json"
 """The key of a child's outputs Secret that keeps the values with their types."""
@@ -33,7 +33,7 @@ def _child(call: Call) -> Stack | None:
     return call.host.stacks.get(call.resource.namespace, call.resource.name)
 
 
-async def _group_state(call: Call) -> Json:
+async def group_state(call: Call) -> Json:
     """The instance's data with the group's size and removed members brought up to date."""
     data, root = call.instance.data, call.host.root
     if data.get("token") == call.token:
@@ -53,7 +53,7 @@ async def _group_state(call: Call) -> Json:
     references = {each.spec.resource: _reference(call, each) for each in members}
     state = settle_group(call.properties, start, member_references=references)[1]
     overruled = state.get("desired_capacity") not in (None, (start or {}).get("desired_capacity"))
-    if adjustment and "size" in state and not overruled:
+    if adjustment and state.get("size", UNKNOWN) is not UNKNOWN and not overruled:
         state = scale_group(call.properties, state, *adjustment)
     if not state and not good:
         return {}
@@ -67,6 +67,12 @@ async def _group_state(call: Call) -> Json:
         "restored": bool(kept) or None,
         "cooldown": cooldown,
     }
+
+
+def renews(call: Call) -> bool:
+    """Whether an update replaces the members."""
+    asked = call.mandate.renew or call.marked or bool(call.scratch.get("renew"))
+    return asked and not (call.policy.retain or call.instance.retain)
 
 
 def _reference(call: Call, member: StackResource) -> str:
@@ -158,11 +164,9 @@ class NestedStack(ResourceType):
             action = Action.ROLLBACK
         elif call.mandate.action is Action.RESTORE and not (verified and action is Action.UPDATE):
             action = Action.RESTORE  # With `verify` to come, the members' data waits for `restore`.
-        data = await _group_state(call)
+        data = await group_state(call)
         order = self._order(call, action, data)
-        renew = call.mandate.renew or call.marked or bool(call.scratch.get("renew"))
-        renew = renew and not (call.policy.retain or call.instance.retain)
-        files = await _files_for(call)
+        renew, files = renews(call), await _files_for(call)
         order.traversal = call.mandate.model_copy(update={"renew": renew, "definition": files})
         durable, data = bool(data) or None, data | {"files": _files_record(call, files)}
         learned = Learned(
