@@ -6,11 +6,19 @@ from tests.support import manifests
 from tests.support.commands import hearth
 from tests.support.manifests import config_map, deployment
 
+BAD = {"type": "OS::Heat::TestResource", "properties": {"fail": True}}
+
 
 def created(cluster, resources, **spec):
     stack = cluster.stack("app", resources, **spec)
     stack.wait_state("CREATE_COMPLETE")
     return stack
+
+
+def fail_after(stack, resources, **spec):
+    """An update that changes these resources, and never commits."""
+    stack.update(resources | {"bad": BAD | {"depends_on": list(resources)}}, **spec)
+    stack.wait_state("UPDATE_FAILED")
 
 
 def plan_and_apply(stack, resources, **spec):
@@ -104,4 +112,12 @@ def test_a_member_is_removed_by_the_id_that_its_template_gives_it(cluster):
     stack = created(cluster, {"pool": group(2, member)}, files=files)
     smaller = group(1, member, removal_policies=[{"resource_list": ["id-app.pool.0"]}])
     plan = plan_and_apply(stack, {"pool": smaller}, files=files)
+    assert doomed(plan) == plan["deleted"] != set()
+
+
+def test_members_that_a_failed_update_dropped_go_with_the_next_commit(cluster):
+    stack = created(cluster, {"pool": group(2, config_map())})
+    smaller = {"pool": group(1, config_map())}
+    fail_after(stack, smaller)
+    plan = plan_and_apply(stack, smaller)
     assert doomed(plan) == plan["deleted"] != set()

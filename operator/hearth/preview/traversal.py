@@ -176,7 +176,10 @@ class Traversal:
         definition, payload = payloads.define(self.host.root.name, kind, resolved, self.salt or "")
         below = self.host.resources.below(self.host.root.namespace, name)
         asked_for = resource is not None and dispatch.asked_for(resource, below, level.mandate)
-        revisit = level.mandate.renew or asked_for
+        # Even if the forward pass has no business there, the commit cleans it up.
+        current = resource.status.current if resource else None
+        uncommitted = current is not None and current.traits.composite and current.uncommitted
+        revisit = level.mandate.renew or asked_for or uncommitted
         order = self._order(Verb.APPLY, name, node.name, resource, level.mandate, revisit=revisit)
         spec = ordering.spec_of(node, definition, ordering.policy_of(node, resolved), order)
         if resource:
