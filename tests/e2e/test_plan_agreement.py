@@ -4,7 +4,7 @@ import json
 
 from tests.support import manifests
 from tests.support.commands import hearth
-from tests.support.manifests import config_map, deployment
+from tests.support.manifests import config_map, deployment, kubernetes_object
 
 BAD = {"type": "OS::Heat::TestResource", "properties": {"fail": True}}
 
@@ -121,3 +121,31 @@ def test_members_that_a_failed_update_dropped_go_with_the_next_commit(cluster):
     fail_after(stack, smaller)
     plan = plan_and_apply(stack, smaller)
     assert doomed(plan) == plan["deleted"] != set()
+
+
+def reader(name, **keys):
+    return kubernetes_object("v1", "ConfigMap", {}, external_id=name, **keys)
+
+
+def test_an_object_is_deleted_once_nothing_reads_it(cluster):
+    kept = {"two": config_map(name="two")}
+    first = {"one": config_map(name="one"), "read": reader("one", depends_on="one")}
+    stack = created(cluster, kept | first)
+    plan = plan_and_apply(stack, kept | {"read": reader("two")})
+    assert doomed(plan) == plan["deleted"] == {"ConfigMap one"}
+
+
+def test_an_object_that_a_failed_rename_passed_on_is_deleted_with_both_names(cluster):
+    stack = created(cluster, {"old": config_map(name="one")})
+    fail_after(stack, {"new": config_map(name="one")})
+    plan = plan_and_apply(stack, {"other": config_map()})
+    assert doomed(plan) == plan["deleted"] == {"ConfigMap one"}
+
+
+def test_a_name_that_one_resource_gives_up_passes_to_the_next(cluster):
+    stack = created(cluster, {"first": config_map(name="one", hooks=["pre-delete"])})
+    first = config_map(name="two", hooks=["pre-delete"])
+    second = config_map(name="one", depends_on="first")
+    plan = plan_and_apply(stack, {"first": first, "second": second})
+    foretold = [(each["action"], each["hooks"]) for each in plan["changes"]]
+    assert (foretold, plan["deleted"]) == ([("replace", []), ("adopt", [])], set())

@@ -119,11 +119,22 @@ class DryRun:
 
 
 class _Resources(Store[StackResource]):
+    def assume(self, resource: StackResource) -> None:
+        """Who may take or delete an object depends on how far the other resources have got."""
+        self._objects[resource.namespace, resource.name] = resource
+        for stack in names.ancestors_of(resource.name):
+            self._below.setdefault((resource.namespace, stack), {})[resource.name] = None
+
     async def annotate(
         self, subject: StackResource, annotations: dict[str, str | None]
     ) -> StackResource:
         """Planning should not take the right to write StackResources."""
-        return subject
+        merged = subject.annotations | annotations
+        kept = {key: value for key, value in merged.items() if value is not None}
+        metadata = subject.metadata.model_copy(update={"annotations": kept})
+        annotated = subject.model_copy(update={"metadata": metadata})
+        self.assume(annotated)
+        return annotated
 
 
 class DryHost:
@@ -134,9 +145,7 @@ class DryHost:
         self.api = Api(self.cluster)
         self.discovery, self.vault = Discovery(self.api), Vault(self.api)
         self.stacks = Store(self.api, STACKS, Stack, shard)
-        self.resources: Store[StackResource] = _Resources(
-            self.api, STACK_RESOURCES, StackResource, shard
-        )
+        self.resources = _Resources(self.api, STACK_RESOURCES, StackResource, shard)
         self.wanted: dict[str, set[str]] = {}
         """For each stack that has been reached, the resources of its new template."""
         self.template_of: Callable[[str], Template | None] = lambda _: None

@@ -81,6 +81,7 @@ class Rehearsal:
 
     async def run(self) -> None:
         status, machine = self._sheet.status, Machine(self._sheet, self._identify)
+        self._host.resources.assume(self.result)  # It shares the status, and so keeps up.
         while True:
             decision = machine.advance()
             if isinstance(decision, Ask):

@@ -61,11 +61,11 @@ class Traversal:
     salt: str | None
     """None if the user may not read it: then sensitive definitions cannot be compared."""
     plan: Plan
-    _after: dict[str, StackResource] = field(default_factory=dict)
 
     async def run(self, template: Template) -> dict[str, Output]:
         self.host.template_of = lambda stack: self._foresee(template, stack)
         outputs = await self._forward(_Level(self.host.root.name, template, self.mandate))
+        self.host.root.status.ledger.committed = self.mandate.epoch
         for stack, wanted in reversed(list(self.host.wanted.items())):
             await self._clean(stack, wanted, self.mandate)
         return outputs
@@ -117,7 +117,9 @@ class Traversal:
         for probing in (True, False):
             restore()
             filled = unknowns.filled(resolved.properties, earlier, probing=probing)
-            staged, payload = self._stage(level, node, replace(resolved, properties=filled))
+            staged, payload = self._stage(
+                level, node, resource, replace(resolved, properties=filled)
+            )
             if resource and not is_open and self._passed_by(resource, staged):
                 await self._stay(level, resource, payload, change)
                 return
@@ -132,7 +134,6 @@ class Traversal:
         _absorb(change, rehearsal.change)
         if node.nested and change.effect is Effect.UPDATE and self._only_suspended(staged):
             change.effect = Effect.NONE
-        self._after[change.resource] = rehearsal.result
         if is_open and not node.nested:
             _allow_for_unknowns(change, exists=current is not None)
         if instance := rehearsal.result.status.current:
@@ -167,11 +168,10 @@ class Traversal:
         level.facts.references[node.name] = current.physical_id or UNKNOWN
 
     def _stage(
-        self, level: _Level, node: Node, resolved: Resolved
+        self, level: _Level, node: Node, resource: StackResource | None, resolved: Resolved
     ) -> tuple[StackResource, Payload]:
         """The StackResource as the Stack would write it."""
         name = names.resource_name(level.name, node.name)
-        resource = self.host.follow_resource(name)
         kind = ordering.type_of(node)
         definition, payload = payloads.define(self.host.root.name, kind, resolved, self.salt or "")
         below = self.host.resources.below(self.host.root.namespace, name)
@@ -275,12 +275,12 @@ class Traversal:
         return Done()
 
     async def _clean(self, stack: str, wanted: set[str], mandate: Mandate) -> None:
-        stored = self.host.resources.children(self.host.root.namespace, stack)
-        resources = {each.spec.resource: self._after.get(each.name, each) for each in stored}
-        walk = Walk(graphs.cleanup_graph(resources.values(), wanted))
+        resources = self.host.resources.children(self.host.root.namespace, stack)
+        walk = Walk(graphs.cleanup_graph(resources, wanted))
         while walk.ready:
             chore = walk.ready.popleft()
-            await self._remove(resources[chore.resource], chore.incarnation, mandate)
+            if resource := self.host.follow_resource(names.resource_name(stack, chore.resource)):
+                await self._remove(resource, chore.incarnation, mandate)
             walk.finish(chore)
 
     async def _remove(
