@@ -149,3 +149,18 @@ def test_a_name_that_one_resource_gives_up_passes_to_the_next(cluster):
     plan = plan_and_apply(stack, {"first": first, "second": second})
     foretold = [(each["action"], each["hooks"]) for each in plan["changes"]]
     assert (foretold, plan["deleted"]) == ([("replace", []), ("adopt", [])], set())
+
+
+def test_a_predecessor_that_a_failed_update_left_is_listed(cluster):
+    stack = created(cluster, {"note": config_map(name="one")})
+    fail_after(stack, {"note": config_map(name="two")})
+    plan = plan_and_apply(stack, {"note": config_map({"new": "text"}, name="two")})
+    assert doomed(plan) == plan["deleted"] == {"ConfigMap one"}
+
+
+def test_an_object_that_a_nested_stack_replaces_is_named_and_counted(cluster):
+    stack = created(cluster, {"part": config_map(name="one")})
+    files = {"part.yaml": template({"note": config_map()})}
+    plan = plan_and_apply(stack, {"part": {"type": "part.yaml"}}, files=files)
+    assert (plan["summary"], plan["deleted"]) == ({"create": 1, "replace": 1}, {"ConfigMap one"})
+    assert plan["changes"][0]["notes"] == ["its predecessor, ConfigMap one, is deleted"]

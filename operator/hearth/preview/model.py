@@ -101,8 +101,8 @@ class Plan:
         return any(each.effect is Effect.FAIL for each in self.resources.values())
 
     def counts(self) -> dict[Effect, int]:
-        """A nested stack counts through its members, unless the trouble is its own."""
-        own = (Effect.FAIL, Effect.UNKNOWN)
+        """A nested stack counts through its members, unless the change is its own."""
+        own = (Effect.FAIL, Effect.UNKNOWN, Effect.REPLACE)
         everything = self.resources.values()
         found = Counter(each.effect for each in everything if not each.nested or each.effect in own)
         return {effect: found[effect] for effect in Effect if found[effect]}

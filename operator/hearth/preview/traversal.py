@@ -8,7 +8,7 @@ from hearth.api import names
 from hearth.api.base import Json, Metadata
 from hearth.api.orders import NESTED_TYPE, Mandate, Order, Verb
 from hearth.api.resource import Instance, StackResource
-from hearth.engine import dispatch, graphs, ordering
+from hearth.engine import dispatch, graphs, holdings, ordering
 from hearth.engine.machine import Ask
 from hearth.engine.outcomes import Done, Learned, Outcome
 from hearth.engine.walk import Walk
@@ -61,9 +61,13 @@ class Traversal:
     salt: str | None
     """None if the user may not read it: then sensitive definitions cannot be compared."""
     plan: Plan
+    _left_over: set[tuple[str, int]] = field(default_factory=set)
+    """The predecessors that earlier traversals replaced."""
 
     async def run(self, template: Template) -> dict[str, Output]:
         self.host.template_of = lambda stack: self._foresee(template, stack)
+        for each in self.host.resources.all():
+            self._left_over.update((each.name, old.incarnation) for old in each.status.retired)
         outputs = await self._forward(_Level(self.host.root.name, template, self.mandate))
         self.host.root.status.ledger.committed = self.mandate.epoch
         for stack, wanted in reversed(list(self.host.wanted.items())):
@@ -303,17 +307,29 @@ class Traversal:
         )
         await rehearsal.run()
         found = rehearsal.change
+        status = resource.status
+        instance = status.current if incarnation is None else holdings.find(status, incarnation)
+        if instance and not instance.latest.sensitive:
+            found.subject = _subject(instance, {}, resource.namespace)
         if incarnation is None:
             _absorb(change, found)
-            if current := resource.status.current:
-                hidden = current.latest.sensitive
-                change.subject = "" if hidden else _subject(current, {}, resource.namespace)
-            return
-        change.hooks += found.hooks
-        if change.effect is Effect.NONE and found.effect is not Effect.NONE:
-            change.effect, change.reason = found.effect, "only a predecessor that was left over"
-        elif found.effect is Effect.RELEASE and not found.reason:
-            change.notes.append("its predecessor is kept, and leaves the stack")
+            change.subject = found.subject
+        elif instance and (resource.name, incarnation) in self._left_over:
+            found.nested = instance.traits.composite
+            found.notes.append("a predecessor that an earlier update left")
+            self.plan.resources[f"{resource.name}#{incarnation}"] = found
+        else:
+            _absorb_predecessor(change, found)
+
+
+def _absorb_predecessor(change: Change, found: Change) -> None:
+    change.hooks += found.hooks
+    explained = any(each.forces_replacement for each in change.differences)
+    if found.effect is Effect.RELEASE:
+        fate = "is gone, or passes on" if found.reason else "is kept, and leaves the stack"
+        change.notes.append(f"its predecessor {fate}")
+    elif found.effect is Effect.DELETE and found.subject and not explained:
+        change.notes.append(f"its predecessor, {found.subject}, is deleted")
 
 
 def _absorb(change: Change, found: Change) -> None:
