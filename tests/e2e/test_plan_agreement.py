@@ -164,3 +164,24 @@ def test_an_object_that_a_nested_stack_replaces_is_named_and_counted(cluster):
     plan = plan_and_apply(stack, {"part": {"type": "part.yaml"}}, files=files)
     assert (plan["summary"], plan["deleted"]) == ({"create": 1, "replace": 1}, {"ConfigMap one"})
     assert plan["changes"][0]["notes"] == ["its predecessor, ConfigMap one, is deleted"]
+
+
+def test_retain_and_external_id_are_changes_though_the_object_stays_as_it_is(cluster):
+    stack = created(cluster, {"kept": config_map(), "read": config_map(name="one")})
+    resources = {"kept": config_map(deletion_policy="Retain"), "read": reader("one")}
+    fields = {
+        each["resource"]: [(field["path"], field["after"]) for field in each["fields"]]
+        for each in plan_and_apply(stack, resources)["changes"]
+    }
+    assert fields == {
+        "app.kept": [("deletion_policy", "Retain")],
+        "app.read": [("external_id", "one")],
+    }
+
+
+def test_a_retain_that_never_arrived_does_not_save_what_is_dropped(cluster):
+    stack = created(cluster, {"note": config_map(name="one")})
+    retained = config_map(name="one", deletion_policy="Retain", depends_on="bad")
+    stack.update({"bad": BAD, "note": retained}).wait_state("UPDATE_FAILED")
+    plan = plan_and_apply(stack, {"other": config_map()})
+    assert doomed(plan) == plan["deleted"] == {"ConfigMap one"}

@@ -13,7 +13,7 @@ from hearth.engine.machine import Ask
 from hearth.engine.outcomes import Done, Learned, Outcome
 from hearth.engine.walk import Walk
 from hearth.preview import unknowns
-from hearth.preview.differences import Mask
+from hearth.preview.differences import Mask, between
 from hearth.preview.dryrun import DryHost
 from hearth.preview.facts import Facts, attributes_after
 from hearth.preview.model import Change, Effect, Plan
@@ -154,6 +154,8 @@ class Traversal:
         if resolved.sensitive or _is_sensitive(current) or _is_secret(resolved.properties):
             secrets = resolved.secrets.union(stored.secrets if stored else ())
             _conceal(change, Mask.of(secrets, resolved.properties, earlier or {}))
+        if current and instance and change.effect is not Effect.FAIL:
+            _add_custody(change, current, instance)
 
     def _only_suspended(self, nested: StackResource) -> bool:
         """A suspended nested stack is always gone through, even if that changes nothing."""
@@ -337,6 +339,20 @@ def _absorb(change: Change, found: Change) -> None:
     change.hooks += found.hooks
     change.notes += found.notes
     change.certain &= found.certain
+
+
+def _add_custody(change: Change, before: Instance, after: Instance) -> None:
+    """These change no field of the thing, but decide whether the stack may delete it."""
+
+    def keys(instance: Instance) -> Json:
+        policy = "Retain" if instance.retain else "Delete"
+        return {"deletion_policy": policy, "external_id": instance.latest.external_id}
+
+    if after.latest.external_id is not None:
+        change.differences = []  # Its properties are no longer applied.
+    change.differences += between(keys(before), keys(after))
+    if change.differences and change.effect is Effect.NONE:
+        change.effect = Effect.UPDATE
 
 
 def _name_in(properties: Json) -> Any:
