@@ -5,14 +5,9 @@ import json
 from tests.support import manifests
 from tests.support.commands import hearth
 from tests.support.manifests import config_map, deployment, kubernetes_object
+from tests.support.updates import created, rehearsal
 
-BAD = {"type": "OS::Heat::TestResource", "properties": {"fail": True}}
-
-
-def created(cluster, resources, **spec):
-    stack = cluster.stack("app", resources, **spec)
-    stack.wait_state("CREATE_COMPLETE")
-    return stack
+BAD = rehearsal(fail=True)
 
 
 def fail_after(stack, resources, **spec):
@@ -185,3 +180,11 @@ def test_a_retain_that_never_arrived_does_not_save_what_is_dropped(cluster):
     stack.update({"bad": BAD, "note": retained}).wait_state("UPDATE_FAILED")
     plan = plan_and_apply(stack, {"other": config_map()})
     assert doomed(plan) == plan["deleted"] == {"ConfigMap one"}
+
+
+def test_a_rename_that_also_changes_an_immutable_field_is_a_replacement(cluster):
+    stack = created(cluster, {"old": config_map(name="one", immutable=True)})
+    new = config_map({"new": "text"}, name="one", immutable=True, recreate=True)
+    changes = {each["resource"]: each for each in plan_and_apply(stack, {"new": new})["changes"]}
+    assert changes["app.new"]["action"] == "replace"
+    assert "data" in changes["app.new"]["reason"]

@@ -107,7 +107,7 @@ class Rehearsal:
         payload = self._payload if target else await stored_payload(self._host, definition)
         now = self._sheet.now
         payload = payload or Payload({})
-        return Call(self._host, self._resource, instance, definition, payload, now, started=now)
+        return Call(self._host, self.result, instance, definition, payload, now, started=now)
 
     async def _answer(self, ask: Ask) -> Outcome:
         outcome: Outcome
@@ -174,8 +174,11 @@ class Rehearsal:
         current = status.current
         if before and current and before.incarnation != current.incarnation:
             return Effect.REPLACE
+        if Do.DELETE in done:  # What it took over had to make room.
+            return Effect.REPLACE
         if Do.CREATE in done or before is None:
-            return Effect.ADOPT if self.write and self.write.before else Effect.CREATE
+            taken = self.write and self.write.before and not (current and current.traits.composite)
+            return Effect.ADOPT if taken else Effect.CREATE
         return Effect.UPDATE if Do.UPDATE in done else Effect.NONE
 
     def _removal(self, ask: Ask | None) -> Effect:
