@@ -188,3 +188,14 @@ def test_a_rename_that_also_changes_an_immutable_field_is_a_replacement(cluster)
     changes = {each["resource"]: each for each in plan_and_apply(stack, {"new": new})["changes"]}
     assert changes["app.new"]["action"] == "replace"
     assert "data" in changes["app.new"]["reason"]
+
+
+def test_an_object_moves_into_a_nested_stack_without_its_delete_hook(cluster):
+    stack = created(cluster, {"note": config_map(name="one", hooks=["pre-delete"])})
+    files = {"part.yaml": template({"note": config_map(name="one")})}
+    plan = plan_and_apply(stack, {"part": {"type": "part.yaml"}}, files=files)
+    assert [(each["resource"], each["action"], each["hooks"]) for each in plan["changes"]] == [
+        ("app.part", "create", []),
+        ("app.part.note", "adopt", []),
+        ("app.note", "release", []),
+    ]

@@ -37,6 +37,7 @@ from hearth.template import TemplateError
 UNANSWERED = (Forbidden, PassingFault, Unreadable)
 """What keeps a question from being answered now, and says nothing about the apply."""
 _IDENTITY = ("apiVersion", "kind", "metadata.name", "metadata.namespace")
+_NOT_OURS = "its object is still in use, is gone, or has passed to another resource"
 
 Descend = Callable[[Ask], Awaitable[Outcome]]
 """Answers for a nested stack, by planning its members."""
@@ -182,15 +183,17 @@ class Rehearsal:
         return Effect.UPDATE if Do.UPDATE in done else Effect.NONE
 
     def _removal(self, ask: Ask | None) -> Effect:
+        held = self._resource.status.instances
+        if ask is None and len(self._sheet.status.instances) < len(held):
+            self.change.reason = _NOT_OURS  # Its delete hooks made it look first.
+            return Effect.RELEASE
         if ask is None:
             return Effect.NONE
         if ask.release or ask.instance.latest.external_id is not None:
             return Effect.RELEASE
         is_object = isinstance(self._kinds(ask.instance.latest.type), KubernetesObject)
         if is_object and self.write is None and self.change.certain:
-            self.change.reason = (
-                "its object is still in use, is gone, or has passed to another resource"
-            )
+            self.change.reason = _NOT_OURS
             return Effect.RELEASE
         return Effect.DELETE
 
