@@ -199,3 +199,19 @@ def test_an_object_moves_into_a_nested_stack_without_its_delete_hook(cluster):
         ("app.part.note", "adopt", []),
         ("app.note", "release", []),
     ]
+
+
+def test_a_resource_whose_condition_is_not_known_yet_is_not_called_unchanged(cluster):
+    part = json.loads(template({"note": config_map(name="one", condition="wanted")}))
+    part["parameters"] = {"word": {"type": "string"}}
+    part["conditions"] = {"wanted": {"equals": [{"get_param": "word"}, "yes"]}}
+    files = {"part.yaml": json.dumps(part)}
+
+    def using(word):
+        return {"part": {"type": "part.yaml", "properties": {"word": word}}}
+
+    stack = created(cluster, using("yes"), files=files)
+    random = {"random": {"type": "OS::Heat::RandomString"}}
+    plan = plan_and_apply(stack, random | using({"get_attr": ["random", "value"]}), files=files)
+    unknown = [each["resource"] for each in plan["changes"] if each["action"] == "unknown"]
+    assert (unknown, plan["deleted"]) == (["app.part.note"], {"ConfigMap one"})

@@ -96,10 +96,13 @@ class Traversal:
             full_name = names.resource_name(level.name, name)
             # Entered first, so that a nested stack comes before its members.
             change = self.plan.resources[full_name] = Change(full_name, nodes[name].type)
+            exists = self.host.follow_resource(full_name) is not None
             try:
                 await self._visit(level, nodes[name], change)
             except TemplateError as error:
                 change.effect, change.reason = Effect.FAIL, str(error)
+            if nodes[name].undecided:
+                _allow_for_its_condition(change, exists=exists)
         return template.outputs(level.facts)
 
     async def _visit(self, level: _Level, node: Node, change: Change) -> None:
@@ -383,6 +386,13 @@ def _allow_for_unknowns(change: Change, *, exists: bool) -> None:
     causes = [each for each in change.differences if each.forces_replacement or not replaced]
     if causes and all(has_unknown(each.after) for each in causes):
         change.doubt(_DEPENDS)
+
+
+def _allow_for_its_condition(change: Change, *, exists: bool) -> None:
+    fate = "removed" if exists else "left out"
+    change.doubt(f"its condition is known only after apply, and it is {fate} if that is false")
+    if exists or change.effect is Effect.FAIL:
+        change.effect = Effect.UNKNOWN
 
 
 def _subject(instance: Instance, properties: Json, namespace: str) -> str:

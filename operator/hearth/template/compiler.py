@@ -200,14 +200,14 @@ class _Validator:
         size = last = 0
         for name in built.sample:
             resource = built.resources[name]
-            lenient = resource.undecided and not self.offline
+            lenient = resource.node.undecided and not self.offline
             report = built.report.lenient() if lenient else built.report
             self._count(1, report, ("resources", name))
             resolved = built.template.try_resolve(name, Evaluation(NoFacts(), report, self.meter))
             last = 1
             if resolved and resource.node.nested:
                 caller = _caller_report(report, name)
-                maybe = uncertain or built.hypothetical or resource.undecided
+                maybe = uncertain or built.hypothetical or resource.node.undecided
                 last += self._validate_child(resolved.properties, caller, maybe)
             size += last
         if not built.omitted:

@@ -47,8 +47,6 @@ class Resource:
     body: Expression
     # The registry key that led to a nested template. Inside it, the key no longer applies.
     registry_key: str | None
-    # Its condition cannot be decided yet.
-    undecided: bool
 
 
 class ResourceReader:
@@ -73,7 +71,7 @@ class ResourceReader:
                     resource = self._read_body(name, definitions[name], registry_key, undecided)
                 if resource:
                     resources[name] = resource
-        certain = {name: r.node.requires for name, r in resources.items() if not r.undecided}
+        certain = {name: r.node.requires for name, r in resources.items() if not r.node.undecided}
         for cycle in find_cycles(certain):
             shown = cycle if len(cycle) <= 20 else [*cycle[:20], "..."]
             message = "resources depend on each other in a cycle: "
@@ -181,8 +179,9 @@ class ResourceReader:
             recreate=settings.get("recreate"),
             retain=settings.get("deletion_policy", "").lower() == "retain",
             external="external_id" in parts,
+            undecided=undecided,
         )
-        return Resource(node, target, MappingOf(parts), registry_key, undecided)
+        return Resource(node, target, MappingOf(parts), registry_key)
 
     def _check_fit(self, target: ResourceType, given: set[str], path: Path) -> None:
         report = self.parser.report

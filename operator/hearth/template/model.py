@@ -47,6 +47,8 @@ class Node:
     recreate: bool | None = None
     retain: bool = False
     external: bool = False
+    # Its condition rests on a value that is not known yet.
+    undecided: bool = False
 
 
 @dataclass(frozen=True)
