@@ -215,3 +215,11 @@ def test_a_resource_whose_condition_is_not_known_yet_is_not_called_unchanged(clu
     plan = plan_and_apply(stack, random | using({"get_attr": ["random", "value"]}), files=files)
     unknown = [each["resource"] for each in plan["changes"] if each["action"] == "unknown"]
     assert (unknown, plan["deleted"]) == (["app.part.note"], {"ConfigMap one"})
+
+
+def test_a_new_policy_for_a_nested_stack_leaves_its_outputs_known(cluster):
+    files = {"part.yaml": template({"note": config_map()}, word="same")}
+    part, echo = {"type": "part.yaml"}, config_map({"word": {"get_attr": ["part", "word"]}})
+    stack = created(cluster, {"part": part, "echo": echo}, files=files)
+    resources = {"part": part | {"timeout": 100}, "echo": echo, "new": config_map()}
+    assert plan_and_apply(stack, resources, files=files)["summary"] == {"create": 1, "none": 2}

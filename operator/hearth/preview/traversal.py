@@ -139,6 +139,8 @@ class Traversal:
         if not node.nested:
             rehearsal.compare(earlier, resolved.properties, exact=not is_open)
         _absorb(change, rehearsal.change)
+        if node.nested and change.effect is Effect.NONE:  # Only its policy is new.
+            await self._stay(level, rehearsal.result, payload, change)
         if node.nested and change.effect is Effect.UPDATE and self._only_suspended(staged):
             change.effect = Effect.NONE
         if is_open and not node.nested:
