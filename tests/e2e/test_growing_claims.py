@@ -87,3 +87,16 @@ def test_a_size_reverted_before_its_commit_leaves_it_grown(cluster, resources, n
     stack.wait_hook(name, hook)
     stack.update({name: resources("1Gi", recreate=True)["data"]}).wait_state("UPDATE_COMPLETE")
     assert bound(cluster) == (before, "2Gi")
+
+
+def test_forbidding_updates_does_not_turn_one_into_a_replacement(cluster, resources):
+    registry = {"resources": {"data": {"restricted_actions": "update"}}}
+    environment = {"resource_registry": registry}
+    stack = created(cluster, resources("1Gi", recreate=True), environment=environment)
+    before, _ = bound(cluster)
+    by_hand = {"spec": {"resources": {"requests": {"storage": "3Gi"}}}}
+    cluster.patch("PersistentVolumeClaim", "data", by_hand)
+    labelled = resources("1Gi", recreate=True, metadata={"labels": {"a": "b"}})
+    stack.update(labelled).wait_state("UPDATE_FAILED")
+    assert "restricted_actions" in stack.condition("Ready")["message"]
+    assert bound(cluster) == (before, "3Gi")

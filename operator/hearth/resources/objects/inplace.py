@@ -29,22 +29,35 @@ async def _apply(target: Target, live: Json) -> Json:
     try:
         return await target.apply(live)
     except Invalid as error:
-        fields = {each.get("field", "") for each in error.causes}
-        too_large = fields == {manifests.CLAIM_SIZE} and manifests.claim_size(live)
-        if too_large and not await _asked_to_shrink(target, live):
+        if await _is_outgrown(target, live, error):
             target.outgrown = True
             return await target.apply(live)
-        stale = [
-            each
-            for each in fields & _STALE_DEFAULTS
-            if manifests.is_default(each, target.call.properties, live)
-        ]
-        if not stale or len(stale) < len(fields):
+        if not (stale := _stale_defaults(target, live, error)):
             raise
     spec = target.call.properties["spec"]
     keys = [each.split(".")[1] for each in stale]
     patch = {"spec": {key: spec[key] | {"rollingUpdate": None} for key in keys}}
     return await target.apply(await target.patch(live, patch))
+
+
+async def gets_past(target: Target, live: Json, error: Invalid) -> bool:
+    """Whether `change` has a way round this refusal of a plain apply."""
+    return bool(_stale_defaults(target, live, error)) or await _is_outgrown(target, live, error)
+
+
+def _stale_defaults(target: Target, live: Json, error: Invalid) -> set[str]:
+    """Empty unless they are all that was refused."""
+    fields, manifest = {each.get("field", "") for each in error.causes}, target.call.properties
+    stale = {
+        each for each in fields & _STALE_DEFAULTS if manifests.is_default(each, manifest, live)
+    }
+    return stale if stale == fields else set()
+
+
+async def _is_outgrown(target: Target, live: Json, error: Invalid) -> bool:
+    fields = {each.get("field", "") for each in error.causes}
+    too_large = fields == {manifests.CLAIM_SIZE} and manifests.claim_size(live)
+    return bool(too_large) and not await _asked_to_shrink(target, live)
 
 
 async def _asked_to_shrink(target: Target, live: Json) -> bool:

@@ -135,7 +135,8 @@ class KubernetesObject(ResourceType):
             try:
                 await target.apply(live, dry_run=True)
             except Invalid as error:
-                return await changes.diagnose(target, live, error)
+                if not await inplace.gets_past(target, live, error):
+                    return await changes.diagnose(target, live, error)
         return Done()
 
     async def delete(self, call: Call) -> Progressing:
