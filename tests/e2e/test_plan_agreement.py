@@ -223,3 +223,25 @@ def test_a_new_policy_for_a_nested_stack_leaves_its_outputs_known(cluster):
     stack = created(cluster, {"part": part, "echo": echo}, files=files)
     resources = {"part": part | {"timeout": 100}, "echo": echo, "new": config_map()}
     assert plan_and_apply(stack, resources, files=files)["summary"] == {"create": 1, "none": 2}
+
+
+def test_a_swap_of_names_and_its_revert_are_planned_as_they_go(cluster):
+    def pair(first, second):
+        return {"a": config_map(name=first), "b": config_map(name=second, depends_on="a")}
+
+    stack = created(cluster, pair("x", "y"))
+    fail_after(stack, {"b": config_map(name="x")})
+    for resources in (pair("x", "y"), pair("y", "x")):
+        plan = plan_and_apply(stack, resources)
+        assert doomed(plan) == plan["deleted"] == set()
+
+
+def test_the_namespace_of_a_retained_object_is_planned_as_released(cluster):
+    cluster.grant_cluster_admin()
+    space = f"{cluster.namespace}-made"
+    inside = {"metadata": {"namespace": space}, "deletion_policy": "Retain", "depends_on": "space"}
+    around = kubernetes_object("v1", "Namespace", {}, name=space)
+    stack = created(cluster, {"space": around, "data": config_map(name="data", **inside)})
+    assert {each["action"] for each in plan_and_apply(stack, {})["changes"]} == {"release"}
+    assert "deletionTimestamp" not in cluster.get("Namespace", space)["metadata"]
+    cluster.delete("Namespace", space)

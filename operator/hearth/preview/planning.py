@@ -64,13 +64,17 @@ async def plan(api: Api, manifest: Json, sources: Sources, file: str) -> Plan:
             replace(each, suggestion=hint) if unlisted and each.unknown_type else each
             for each in error.problems
         ) from None
-    if stored and template.immutable_parameters and (good := await _stored(host, ledger.applied)):
+    mandate = _mandate(root)
+    if stored and (good := await _stored(host, ledger.applied)):
+        earlier = _as_inputs(good, inputs)
+        mandate.definition = ledger.applied if earlier == inputs else ""
         previous = None
         with contextlib.suppress(TemplateError):  # Its types may be gone by now.
-            previous = compile_template(_as_inputs(good, inputs), remote_types=catalog.schemas)
+            if template.immutable_parameters:
+                previous = compile_template(earlier, remote_types=catalog.schemas)
         if previous:
             template.check_immutable(previous)
-    outputs = await Traversal(host, catalog, inputs, _mandate(root), salt, result).run(template)
+    outputs = await Traversal(host, catalog, inputs, mandate, salt, result).run(template)
     result.outputs = _output_differences(root, outputs)
     if live:
         result.settings = differences.between(_settings(live.spec), _settings(root.spec))

@@ -144,8 +144,8 @@ class Rehearsal:
                 return await kind.create(call)
             if ask.do is Do.UPDATE:
                 return await kind.update(call)
-            if ask.do is Do.DELETE and not ask.release:
-                return await kind.delete(call)
+            if ask.do is Do.DELETE:
+                return await (kind.release if ask.release else kind.delete)(call)
         if ask.do is Do.OBSERVE:
             if instance.latest.secret and not call.properties:
                 raise Unreadable("its state Secret cannot be read")

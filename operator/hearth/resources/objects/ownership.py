@@ -71,7 +71,7 @@ async def _within_the_stack(target: Target, owner: Owner) -> Failed | Stopped | 
 def _taking_back(call: Call) -> bool:
     """A definition that once completed gave the object to one resource only, which is this one."""
     mandate, ceded = call.mandate, names.CEDED in call.resource.annotations
-    reverted = ceded and mandate.definition == call.host.root.status.ledger.applied
+    reverted = ceded and mandate.definition == call.host.root.status.ledger.applied != ""
     return reverted or mandate.action in (Action.ROLLBACK, Action.RESTORE)
 
 
