@@ -40,6 +40,8 @@ def test_an_update_outlasts_a_restart_and_deletions_in_a_gap_are_noticed(own_pla
     uid = stack.resource("last")["metadata"]["uid"]
     proxy.inject(Fault.STALL, lambda call: call.watch)
     proxy.stall_watches()
+    # The listing that the first restart calls for may be still to come.
+    proxy.inject(Fault.FAIL, lambda call: call.path.endswith("/stacks") and not call.watch)
     cluster.delete("ConfigMap", name)
     for kind, doomed in ("Stack", "gone"), ("StackResource", "app.last"):
         cluster.patch(kind, doomed, {"metadata": {"finalizers": None}})
