@@ -20,6 +20,8 @@ class Holding:
     fate: str = "ready"
     retain: bool = False
     external: bool = False
+    watched: bool = False
+    """Another resource reads it as its external_id."""
     rank: int = 0
     """Its resource in the root template depends on those of a lower rank."""
 
@@ -48,7 +50,11 @@ class Mover:
         return self._rewire(design)
 
     def _rewire(self, design):
-        return {n: replace(held, rank=self.random.choice(self.ranks)) for n, held in design.items()}
+        random = self.random
+        return {
+            name: replace(held, rank=random.choice(self.ranks), watched=random.random() < 0.15)
+            for name, held in design.items()
+        }
 
     def _free_place(self, design):
         taken = [each.place for each in design.values()]
@@ -102,6 +108,10 @@ class Mover:
         for name, resource in resources.items():
             if "external_id" not in resource:
                 resource["depends_on"] = [other for other in ranks if ranks[other] < ranks[name]]
+        for name, held in design.items():
+            if held.watched and not held.external:
+                reader = self._resource(name, replace(held, external=True))
+                resources[f"reader-{name}"] = reader | {"depends_on": held.place[0]}
         files = {f"{n}.yaml": json.dumps(_template(resources=r)) for n, r in templates.items()}
         return {"template": _template(resources=resources), "files": files}
 

@@ -66,3 +66,24 @@ def test_cleanup_returns_an_object_that_was_taken_after_its_holder_was_passed_by
         assert user.widgets() == before
 
     user.follow(play)
+
+
+def test_a_reader_that_is_rolled_back_leaves_the_object_to_its_owner():
+    user = Owner()
+    spec = user.designer.spec
+
+    def with_another_reader(design):
+        changed = spec(design)
+        changed["template"]["resources"]["reader-p"]["properties"]["spec"] = {}
+        return changed
+
+    async def play():
+        await user.applies({"p": Holding("a", watched=True)})
+        before, user.designer.spec = user.widgets(), with_another_reader
+        await user.applies({"p": Holding("a", watched=True), "q": Holding("b", fate="fail")})
+        assert await user.acts("rollback") == "ROLLBACK_COMPLETE"
+        assert user.widgets() == before
+        owner = user.server.all("stackresources")["s.a"]["metadata"]
+        assert names.CEDED not in owner.get("annotations", {})
+
+    user.follow(play)

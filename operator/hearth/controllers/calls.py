@@ -68,8 +68,9 @@ class ResourceHost:
         return self._runtime.root_of(self.root) or self.root
 
     def outlived(self, mandate: Mandate) -> bool:
-        top = self._root_now.status.traversal
-        return not (top and top.running and top.id == mandate.id)
+        root = self._root_now
+        top, latest = root.status.traversal, (mandate.id, root.metadata.generation)
+        return not (top and top.running and (top.id, top.generation) == latest)
 
     def dropped(self, name: str) -> bool:
         return outlook.dropped(self._runtime, self._root_now, name)

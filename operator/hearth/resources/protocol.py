@@ -74,7 +74,7 @@ class Host(Protocol):
         """The StackResources of the same root Stack that have it among their `holdings.handles`."""
 
     def outlived(self, mandate: Mandate) -> bool:
-        """Whether the root's traversal that an order belongs to has ended."""
+        """Whether the root's traversal that an order belongs to has ended, or is about to."""
 
     def dropped(self, name: str) -> bool:
         """Whether the running traversal is to remove that StackResource."""

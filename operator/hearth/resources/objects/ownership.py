@@ -47,12 +47,13 @@ async def _within_the_stack(target: Target, owner: Owner) -> Failed | Stopped | 
     other = host.resources.get(owner.namespace, owner.resource)
     if other is None or owner.resource == target.me.resource:
         return None
-    if host.outlived(call.mandate):
-        return Stopped()
     current = other.status.current
     in_use = not other.acknowledged or (current and current.incarnation == owner.incarnation)
     free = not in_use or _taking_back(call) or sharing.on_its_way_out(host, other)
-    if not (free or await _given_up_further_on(target, other, owner)):
+    free = free or await _given_up_further_on(target, other, owner)
+    if host.outlived(call.mandate):
+        return Stopped()
+    if not free:
         return Failed(
             f"{target} exists and belongs to resource {other.name} of this stack", untouched=True
         )
@@ -72,7 +73,8 @@ def _taking_back(call: Call) -> bool:
     """A definition that once completed gave the object to one resource only, which is this one."""
     mandate, ceded = call.mandate, names.CEDED in call.resource.annotations
     reverted = ceded and mandate.definition == call.host.root.status.ledger.applied != ""
-    return reverted or mandate.action in (Action.ROLLBACK, Action.RESTORE)
+    returning = reverted or mandate.action in (Action.ROLLBACK, Action.RESTORE)
+    return returning and call.definition.external_id is None
 
 
 async def _given_up_further_on(target: Target, holder: StackResource, owner: Owner) -> bool:
