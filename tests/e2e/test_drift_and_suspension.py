@@ -142,3 +142,25 @@ def test_an_update_goes_through_once_a_strangers_object_is_gone(cluster):
     cluster.delete("ConfigMap", "it")
     stack.act("retry").wait_state("UPDATE_COMPLETE")
     assert cluster.get("ConfigMap", "it")["data"] == {"key": "new"}
+
+
+def test_a_suspension_keeps_the_claims_that_scaling_down_would_delete(cluster):
+    retention = "persistentVolumeClaimRetentionPolicy"
+
+    def resources(**policy):
+        return {"db": stateful_set(name="db", storage="1Gi", spec={retention: policy})}
+
+    def when_scaled():
+        return cluster.get("StatefulSet", "db")["spec"][retention]["whenScaled"]
+
+    stack = cluster.stack("app", resources(whenDeleted="Retain", whenScaled="Delete"))
+    stack.wait_state("CREATE_COMPLETE")
+    before = cluster.get("PersistentVolumeClaim", "data-db-0")
+    stack.update(suspend=True).wait_state("SUSPEND_COMPLETE")
+    assert when_scaled() == "Retain"
+    stack.update(suspend=False).wait_state("RESUME_COMPLETE")
+    assert uid(cluster.get("PersistentVolumeClaim", "data-db-0")) == uid(before)
+    assert when_scaled() == "Delete"
+
+    stack.update(resources(whenDeleted="Retain")).wait_state("UPDATE_COMPLETE")
+    assert when_scaled() == "Retain"

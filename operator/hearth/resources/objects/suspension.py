@@ -17,6 +17,7 @@ _SCALED = {
 }
 _SWITCHED = {("batch", "Job"), ("batch", "CronJob")}
 _DAEMON_SET = ("apps", "DaemonSet")
+_RETENTION = "persistentVolumeClaimRetentionPolicy"
 
 
 def _note(live: Json) -> str | None:
@@ -35,8 +36,11 @@ def _selecting(value: str | None) -> Json:
 def stop(live: Json) -> Json | None:
     """None if it is stopped already. An earlier note stands, since it has what to restore."""
     kind, spec = group_kind(live), live.get("spec", {})
+    patch: Json
     if kind in _SCALED:
         patch, before = {"replicas": 0}, str(spec.get("replicas", 1))
+        if spec.get(_RETENTION, {}).get("whenScaled") == "Delete":  # It would lose every claim.
+            patch, before = patch | {_RETENTION: {"whenScaled": "Retain"}}, f"{before},Delete"
     elif kind in _SWITCHED:
         patch, before = {"suspend": True}, json.dumps(spec.get("suspend", False))
     elif kind == _DAEMON_SET:  # It has no replicas, so it is given a selector that no node matches.
@@ -53,10 +57,20 @@ def start(live: Json) -> Json | None:
     if note is None:
         return None
     if kind in _SCALED:
-        return _patch({"replicas": int(note) if note.isdecimal() else 1}, None)
+        count, _, policy = note.partition(",")
+        retention = {_RETENTION: {"whenScaled": policy}} if policy else {}
+        return _patch({"replicas": int(count) if count.isdecimal() else 1, **retention}, None)
     if kind in _SWITCHED:
         return _patch({"suspend": note == "true"}, None)
     return _patch(_selecting(None), None) if kind == _DAEMON_SET else None
+
+
+def takes_from_manifest(patch: Json) -> bool:
+    """Whether it leaves behind a field that a later manifest must be able to drop.
+
+    A DaemonSet's selector is atomic, so the patches take all of it.
+    """
+    return "template" in patch["spec"] or _RETENTION in patch["spec"]
 
 
 def still_running(live: Json) -> bool:

@@ -281,8 +281,7 @@ class KubernetesObject(ResourceType):
         if call.definition.external_id is not None or (found := await _existing(call)) is None:
             return Done()
         target, live = found
-        if (patch := suspension.start(live)) and target.kind == "DaemonSet":
-            # Its selector is atomic, so the patches have taken all of it from the manifest.
+        if (patch := suspension.start(live)) and suspension.takes_from_manifest(patch):
             live = await inplace.change(target, live)
         elif patch:
             live = await target.patch(live, patch)
