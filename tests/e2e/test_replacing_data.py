@@ -1,6 +1,6 @@
 """Which replacements need consent, and what becomes of a failed try's leftover."""
 
-from tests.support.manifests import claim, config_map
+from tests.support.manifests import claim, config_map, stateful_set
 from tests.support.providers import RemoteType, answer, standing_request
 from tests.support.templates import group, heat, hot, nested
 from tests.support.updates import (
@@ -94,3 +94,23 @@ def test_a_claim_moves_out_of_a_rolling_member(cluster):
     moved = rolling | {"data": claim(name="data", depends_on="g")}
     stack.update(moved, files={"m.yaml": hot({})}).wait_state("UPDATE_COMPLETE")
     assert uid(cluster.get("PersistentVolumeClaim", "data")) == before
+
+
+def test_a_stateful_set_whose_successor_would_lack_its_claims_needs_consent(cluster):
+    def generated(size, **keys):
+        return {"db": stateful_set(storage=size, replicas=0, **keys)}
+
+    stack = created(cluster, generated("1Gi"))
+    first = physical_id(stack, "db")
+    stack.update(generated("2Gi")).wait_state("UPDATE_FAILED")
+    assert "it holds data" in stalled(stack)[1]
+    stack.update(generated("2Gi", recreate=True)).wait_state("UPDATE_COMPLETE")
+    assert physical_id(stack, "db") != first
+
+
+def test_a_mark_does_not_replace_a_stateful_set_that_deletes_its_claims(cluster):
+    spec = {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}}
+    stack = created(cluster, {"db": stateful_set(name="db", storage="1Gi", replicas=0, spec=spec)})
+    mark(stack, "db")
+    stack.act("retry").wait_state("UPDATE_FAILED")
+    assert "it holds data" in stalled(stack)[1]

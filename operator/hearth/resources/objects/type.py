@@ -47,6 +47,17 @@ _HOLD_DATA = {
 _RUN_ONCE = {("batch", "Job"), ("", "Pod")}
 
 
+def _holds_data(manifest: Json) -> bool:
+    """A StatefulSet does unless its successor would find the same claims under the same names."""
+    kind, spec = manifests.group_kind(manifest), manifest.get("spec")
+    if kind != ("apps", "StatefulSet") or not isinstance(spec, dict):
+        return kind in _HOLD_DATA
+    policy = spec.get("persistentVolumeClaimRetentionPolicy")
+    deletes = isinstance(policy, dict) and policy.get("whenDeleted") == "Delete"
+    generated = not manifest.get("metadata", {}).get("name")
+    return bool(spec.get("volumeClaimTemplates")) and (deletes or generated)
+
+
 async def _locate(call: Call) -> Target | Waiting | Failed:
     """Where the call's manifest goes."""
     manifest, data = call.properties, call.instance.data
@@ -94,7 +105,7 @@ class KubernetesObject(ResourceType):
         return Identity(
             key=f"{group}/{kind}/{namespace}/{name}",
             traits=Traits(
-                holds_data=(group, kind) in _HOLD_DATA, disposable=(group, kind) in _RUN_ONCE
+                holds_data=_holds_data(properties), disposable=(group, kind) in _RUN_ONCE
             ),
             data={
                 "apiVersion": properties["apiVersion"],
