@@ -1,5 +1,7 @@
 """Objects between traversals: edited, deleted, unwell or suspended."""
 
+import pytest
+
 from tests.support.conditions import is_true
 from tests.support.manifests import (
     config_map,
@@ -164,3 +166,16 @@ def test_a_suspension_keeps_the_claims_that_scaling_down_would_delete(cluster):
 
     stack.update(resources(whenDeleted="Retain")).wait_state("UPDATE_COMPLETE")
     assert when_scaled() == "Retain"
+
+
+@pytest.mark.parametrize(("image", "state"), [("app:1", "RESUME"), ("app:2", "UPDATE")])
+def test_resuming_repairs_what_the_workloads_need(cluster, image, state):
+    def resources(image):
+        web = deployment(image=image, config={"get_resource": "config"})
+        return {"config": config_map(name="config"), "web": web}
+
+    stack = cluster.stack("app", resources("app:1"))
+    stack.wait_state("CREATE_COMPLETE")
+    stack.update(suspend=True).wait_state("SUSPEND_COMPLETE")
+    cluster.delete("ConfigMap", "config")
+    stack.update(resources(image), suspend=False).wait_state(f"{state}_COMPLETE")

@@ -43,12 +43,14 @@ def situation_of(resource: StackResource, above: list[Stack], parent: Stack | No
 
 def may_repair(root: Stack) -> bool:
     status, ledger = root.status, root.status.ledger
-    if root.spec.drift_policy is not DriftPolicy.REPAIR or ledger.suspended or root.deleting:
+    if root.spec.drift_policy is not DriftPolicy.REPAIR or root.deleting:
         return False
     if status.traversal and status.running:
         action = status.traversal.action
-        return action.applies_definition or (action is not Action.CHECK and not ledger.fault)
-    return not (ledger.fault or ledger.failure)
+        if action.applies_definition or action is Action.RESUME:
+            return True  # A workload that it starts may need what was deleted meanwhile.
+        return action is not Action.CHECK and not (ledger.suspended or ledger.fault)
+    return not (ledger.suspended or ledger.fault or ledger.failure)
 
 
 def signature(stack: Stack) -> tuple[object, ...]:
