@@ -1,5 +1,8 @@
 """Fields that another manager has, or has had, a share in."""
 
+import json
+
+from tests.support import manifests
 from tests.support.manifests import (
     config_map,
     deployment,
@@ -84,3 +87,45 @@ def test_the_installer_can_go_on_after_an_adoption_is_rolled_back(cluster):
     cluster.stack("app", resources, rollbackOnFailure=True).wait_state("ROLLBACK_COMPLETE")
     install("2")
     assert cluster.get("ConfigMap", "it")["data"] == {"key": "2"}
+
+
+def clashing(image="app:1"):
+    web = deployment(name="web", replicas=0, image=image)
+    source = {"fieldRef": {"fieldPath": "metadata.name"}}
+    container(web["properties"])["env"] = [{"name": "POD", "valueFrom": source}]
+    return {"web": web, "service": service(name="web")}
+
+
+def container(workload):
+    return workload["spec"]["template"]["spec"]["containers"][0]
+
+
+def edit_items(cluster):
+    cluster.kubectl("set", "env", "deployment/web", "POD=edited", "EXTRA=1")
+    cluster.patch("Service", "web", [{"op": "replace", "path": "/spec/ports/0/port", "value": 81}])
+
+
+def items_are_back(cluster):
+    env = container(cluster.get("Deployment", "web"))["env"]
+    ports = [each["port"] for each in cluster.get("Service", "web")["spec"]["ports"]]
+    values = {each["name"]: each.get("value") for each in env}
+    return ports == [80] and values == {"POD": None, "EXTRA": "1"}
+
+
+def test_an_edited_item_that_clashes_with_the_manifest_is_repaired(cluster):
+    stack = created(cluster, clashing())
+    edit_items(cluster)
+    cluster.eventually(lambda: items_are_back(cluster))
+    stack.act("check").wait_state("CHECK_COMPLETE")
+
+
+def test_an_edited_item_that_clashes_with_the_manifest_is_updated_in_place(cluster):
+    stack = created(cluster, clashing(), driftPolicy="report")
+    edit_items(cluster)
+    changed = clashing("app:2") | {"service": service(name="web", app="other")}
+    manifest = manifests.stack(stack.name, changed, driftPolicy="report")
+    plan = cluster.hearth("plan", "-", input=json.dumps(manifest), check=False)
+    assert plan.returncode == 3, plan.stdout + plan.stderr
+    assert "app:2" in plan.stdout
+    stack.update(changed).wait_state("UPDATE_COMPLETE")
+    assert items_are_back(cluster)

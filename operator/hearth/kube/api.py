@@ -88,14 +88,16 @@ class Api:
             content_type="application/apply-patch+yaml",
         )
 
-    async def patch(self, resource: Resource, namespace: str, name: str, patch: Any) -> Json:
+    async def patch(
+        self, resource: Resource, namespace: str, name: str, patch: Any, *, dry_run: bool = False
+    ) -> Json:
         """A merge patch, or a JSON patch if `patch` is a list."""
         form = "json" if isinstance(patch, list) else "merge"
         return await self.send(
             "PATCH",
             resource.path(namespace, name),
             body=patch,
-            query=_options(),
+            query=_options(dry_run),
             content_type=f"application/{form}-patch+json",
         )
 

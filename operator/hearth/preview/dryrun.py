@@ -57,7 +57,7 @@ class DryRun:
             try:
                 answer = await self._judge(request)
             except Invalid as error:
-                if not (applies and (parts := self._mended(path, error))):
+                if not (applies and (parts := self._mended(request, error))):
                     raise
                 answer = await self._judge_around(request, parts)
         if request.method == "PATCH" and "dryRun" not in request.query:
@@ -73,14 +73,19 @@ class DryRun:
             replace(request, query={**request.query, "dryRun": "All"})
         )
 
-    def _mended(self, path: str, error: Invalid) -> list[list[str | int]]:
+    def _mended(self, request: Request, error: Invalid) -> list[list[str | int]]:
         """The parts from which an earlier patch removed a field that the server now refuses."""
-        stored, patched = self._read.get(path), self._written.get(path)
+        stored, patched = self._read.get(request.path), self._written.get(request.path)
         if not (stored and patched):
             return []
-        fields = (each.get("field", "") for each in error.causes)
+        fields = [each.get("field", "") for each in error.causes]
         removed = [each for each in fields if manifests.is_default(each, patched, stored)]
-        return [keys[:-1] for each in removed if (keys := manifests.route(stored, each))]
+        parts = [keys[:-1] for each in removed if (keys := manifests.route(stored, each))]
+        for each in fields:
+            keys = manifests.list_around(each, request.body, stored)
+            if keys and manifests.value_at(patched, keys) != manifests.value_at(stored, keys):
+                parts.append(keys)
+        return parts
 
     async def _judge_around(self, request: Request, parts: list[list[str | int]]) -> Json:
         """The server accepted that patch but never stored it, so it judges only the rest."""

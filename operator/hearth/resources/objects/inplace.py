@@ -32,17 +32,44 @@ async def _apply(target: Target, live: Json) -> Json:
         if await _is_outgrown(target, live, error):
             target.outgrown = True
             return await target.apply(live)
-        if not (stale := _stale_defaults(target, live, error)):
+        if not (patch := await _clearance(target, live, error)):
             raise
-    spec = target.call.properties["spec"]
-    keys = [each.split(".")[1] for each in stale]
-    patch = {"spec": {key: spec[key] | {"rollingUpdate": None} for key in keys}}
     return await target.apply(await target.patch(live, patch))
+
+
+async def repair(target: Target, live: Json | None) -> Json:
+    try:
+        return await target.apply(live)
+    except Invalid as error:
+        if live is None or not await _clearance(target, live, error):
+            raise
+    return await change(target, live)
+
+
+async def _clearance(target: Target, live: Json, error: Invalid) -> Json | None:
+    """The merge patch that removes what apply would keep, and the server then refuses."""
+    if stale := _stale_defaults(target, live, error):
+        spec = target.call.properties["spec"]
+        keys = [each.split(".")[1] for each in stale]
+        return {"spec": {key: spec[key] | {"rollingUpdate": None} for key in keys}}
+    # Apply merges an edited item with the manifest's: two ports of one name, or a variable with
+    # both `value` and `valueFrom`.
+    body = target.leaving(live)
+    found = [manifests.list_around(each.get("field", ""), body, live) for each in error.causes]
+    routes = [each for each in found if each]
+    if not routes or len(routes) < len(found):
+        return None
+    patch = manifests.overwriting(body, routes, live)
+    try:
+        await target.api.patch(target.resource, target.namespace, target.name, patch, dry_run=True)
+    except Invalid:
+        return None
+    return patch
 
 
 async def gets_past(target: Target, live: Json, error: Invalid) -> bool:
     """Whether `change` has a way round this refusal of a plain apply."""
-    return bool(_stale_defaults(target, live, error)) or await _is_outgrown(target, live, error)
+    return await _is_outgrown(target, live, error) or bool(await _clearance(target, live, error))
 
 
 def _stale_defaults(target: Target, live: Json, error: Invalid) -> set[str]:

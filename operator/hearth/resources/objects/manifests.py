@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import reduce
+from itertools import takewhile
 from typing import Any
 
 from hearth.api import names
@@ -159,14 +160,46 @@ def leaving(body: Json, ignored: Sequence[str], live: Json | None) -> Json:
 
 
 def keeping(body: Json, routes: Sequence[Sequence[Any]], live: Json) -> Json:
-    """`body` with these fields, which are outside any list, as they are in `live`."""
+    """`body` with these fields as they are in `live`. It must have any list item on the way."""
     body = copy.deepcopy(body)
     for *above, last in routes:
-        mine, theirs = body, live
+        mine: Any = body
+        theirs = live
         for key in above:
-            mine, theirs = mine.setdefault(key, {}), theirs[key]
+            mine = mine[key] if isinstance(key, int) else mine.setdefault(key, {})
+            theirs = theirs[key]
         mine[last] = theirs[last]
     return body
+
+
+def value_at(body: Json, keys: Sequence[str | int]) -> Any:
+    found = reduce(_child, keys, body)
+    return None if found is _ABSENT else found
+
+
+def list_around(field: str, body: Json, live: Json) -> list[str | int] | None:
+    """The route of the innermost list that a field is in, if both have it in the same place."""
+    keys = route(body, field.rpartition("[")[0]) or []
+    items = [[*keys[: n + 1], "name"] for n, key in enumerate(keys) if isinstance(key, int)]
+    aligned = all(value_at(body, each) == value_at(live, each) for each in items)
+    lists = [value_at(each, keys) for each in (body, live)]
+    mappings = all(
+        isinstance(each, list) and all(isinstance(item, dict) for item in each) for each in lists
+    )
+    return keys if aligned and mappings else None
+
+
+def overwriting(body: Json, routes: Sequence[Sequence[str | int]], live: Json) -> Json:
+    """A merge patch that puts the items of these lists of `body` over their namesakes in `live`."""
+    mended = copy.deepcopy(live)
+    outermost = []
+    for keys in routes:
+        ours, items = value_at(body, keys), value_at(mended, keys)
+        taken = [each.get("name") for each in ours]
+        if isinstance(items, list):
+            items[:] = [*ours, *(each for each in items if each.get("name") not in taken)]
+        outermost.append(list(takewhile(lambda key: isinstance(key, str), keys)))
+    return keeping({}, outermost, mended)
 
 
 def is_default(path: str, manifest: Json, live: Json) -> bool:

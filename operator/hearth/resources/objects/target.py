@@ -89,7 +89,7 @@ class Target:
     def manifest(self) -> Json:
         return manifests.body_for(self.call.properties, self.name, self.namespace, *self.marks())
 
-    def _leaving(self, live: Json | None) -> Json:
+    def leaving(self, live: Json | None) -> Json:
         """The manifest with the ignored fields as they are in `live`. Our marks never are."""
         ignored = [*self.call.policy.ignore_fields, *[manifests.CLAIM_SIZE] * self.outgrown]
         body = manifests.leaving(self.manifest(), ignored, live)
@@ -113,7 +113,7 @@ class Target:
             body = manifests.with_metadata(self.manifest(), resourceVersion=_UNKNOWN_VERSION)
         else:
             same = {key: live["metadata"][key] for key in ("uid", "resourceVersion")}
-            body = manifests.with_metadata(self._leaving(live), **same)
+            body = manifests.with_metadata(self.leaving(live), **same)
             if routes := manifests.left_out(body, self.call.policy.ignore_fields, live):
                 # Apply would reset those that an earlier manifest set. The cache cannot tell which.
                 whole = await self.api.get(self.resource, self.namespace, self.name) or live
@@ -177,7 +177,7 @@ class Target:
 
     def fingerprint(self, live: Json) -> str:
         """Equal for as long as no one has edited a field that the manifest sets."""
-        return keyed_hash(self.call.payload.salt, manifests.projection(self._leaving(None), live))
+        return keyed_hash(self.call.payload.salt, manifests.projection(self.leaving(None), live))
 
     def learned(self, live: Json, **more: Any) -> Learned:
         """What to remember of an object that matches the manifest."""

@@ -272,7 +272,7 @@ class KubernetesObject(ResourceType):
         live = await target.read()
         if live is not None and not target.is_mine(live):
             return Failed("it is no longer this stack's")
-        return Done(target.learned(await target.apply(live)))
+        return Done(target.learned(await inplace.repair(target, live)))
 
     async def suspend(self, call: Call) -> Progressing:
         at_rest = call.instance.finished or call.definition.external_id is not None
