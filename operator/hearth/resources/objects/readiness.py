@@ -130,6 +130,18 @@ def pod_trouble(pod: Json) -> str | None:
     return _words(status) or (unready and _words(unready)) or None
 
 
+def blocks_rollout(live: Json, unready: Json) -> bool:
+    """A StatefulSet waits for this Pod to get ready, even if the new template is the cure."""
+    spec, status = live["spec"], live.get("status", {})
+    if group_kind(live) != ("apps", "StatefulSet") or spec.get("podManagementPolicy") == "Parallel":
+        return False
+    if spec.get("updateStrategy", {}).get("rollingUpdate", {}).get("partition"):
+        return False
+    revision = unready["metadata"].get("labels", {}).get("controller-revision-hash")
+    seen = not _behind(live, status.get("observedGeneration", 0))
+    return seen and revision not in (None, status.get("updateRevision"))
+
+
 def _claim(live: Json) -> Verdict:
     phase = live.get("status", {}).get("phase")
     if phase == "Lost":

@@ -72,5 +72,11 @@ async def with_pod_trouble(target: Target, live: Json, verdict: Verdict) -> str:
     pods.sort(key=lambda pod: (pod["metadata"]["creationTimestamp"], pod["metadata"]["name"]))
     for pod in reversed(pods):
         if not pod["metadata"].get("deletionTimestamp") and (why := readiness.pod_trouble(pod)):
-            return f"{verdict.reason}; Pod {pod['metadata']['name']}: {why}"
+            name = pod["metadata"]["name"]
+            if readiness.blocks_rollout(live, pod):
+                why = (
+                    "it is outdated, and Kubernetes replaces no Pod while one is unready, so run "
+                    f"`kubectl delete pod {name} -n {target.namespace}`; {why}"
+                )
+            return f"{verdict.reason}; Pod {name}: {why}"
     return verdict.reason
