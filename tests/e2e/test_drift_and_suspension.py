@@ -179,3 +179,24 @@ def test_resuming_repairs_what_the_workloads_need(cluster, image, state):
     stack.update(suspend=True).wait_state("SUSPEND_COMPLETE")
     cluster.delete("ConfigMap", "config")
     stack.update(resources(image), suspend=False).wait_state(f"{state}_COMPLETE")
+
+
+def test_rollout_undo_does_not_bring_back_an_old_suspension(cluster):
+    def resources(image):
+        return {"web": deployment(name="web", image=image, ignore_fields=["spec.replicas"])}
+
+    def suspend_and_resume():
+        stack.update(suspend=True).wait_state("SUSPEND_COMPLETE")
+        stack.update(suspend=False).wait_state("RESUME_COMPLETE")
+
+    stack = cluster.stack("app", resources("app:1"))
+    stack.wait_state("CREATE_COMPLETE")
+    suspend_and_resume()
+    cluster.patch("Deployment", "web", {"spec": {"replicas": 2}})
+    stack.update(resources("app:2")).wait_state("UPDATE_COMPLETE")
+    cluster.kubectl("rollout", "undo", "deployment/web")
+    cluster.eventually(lambda: "DriftRepaired" in reasons(cluster, "app.web"))
+    cluster.kubectl("rollout", "status", "deployment/web")
+    stack.act("check").wait_state("CHECK_COMPLETE")
+    suspend_and_resume()
+    assert cluster.get("Deployment", "web")["spec"]["replicas"] == 2

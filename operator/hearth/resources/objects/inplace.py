@@ -22,7 +22,7 @@ async def change(target: Target, live: Json) -> Json:
 
 
 async def _apply(target: Target, live: Json) -> Json:
-    if patch := suspension.start(live):
+    if patch := suspension.stray_note(live) or suspension.start(live):
         # What is about to be replaced, such as a Job with a bad image, must not start again.
         await target.apply(live, dry_run=True)
         live = await target.patch(live, patch)
@@ -38,6 +38,8 @@ async def _apply(target: Target, live: Json) -> Json:
 
 
 async def repair(target: Target, live: Json | None) -> Json:
+    if live and (patch := suspension.stray_note(live)):
+        live = await target.patch(live, patch)
     try:
         return await target.apply(live)
     except Invalid as error:

@@ -65,6 +65,15 @@ def start(live: Json) -> Json | None:
     return _patch(_selecting(None), None) if kind == _DAEMON_SET else None
 
 
+def stray_note(live: Json) -> Json | None:
+    """The patch that drops a note from a Deployment that runs.
+
+    Its ReplicaSets keep copies of its annotations, and `kubectl rollout undo` copies them back.
+    """
+    runs = group_kind(live) == ("apps", "Deployment") and live["spec"].get("replicas")
+    return _patch({}, None) if runs and _note(live) is not None else None
+
+
 def takes_from_manifest(patch: Json) -> bool:
     """Whether it leaves behind a field that a later manifest must be able to drop.
 

@@ -216,7 +216,8 @@ class KubernetesObject(ResourceType):
         ):
             return changes.await_gone(target, live, untouched=True)
         seen = await self._examine(target, live)
-        stopped = live and not call.instance.suspended and suspension.start(live)
+        noted = live and not call.instance.suspended and suspension.start(live)
+        stopped = live and noted and not suspension.stray_note(live)
         if stopped and not seen.foreign and call.definition.external_id is None:
             return Observed(Health.DRIFTED, f"{target} is still suspended")
         changing = call.resource.spec.definition.digest != call.definition.digest
