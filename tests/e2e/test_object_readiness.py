@@ -13,7 +13,7 @@ from tests.support.manifests import (
     stateful_set,
 )
 from tests.support.manifests import service as service_manifest
-from tests.support.objects import failure, physical, uid, wait_reason
+from tests.support.objects import failure, let_pods_start, physical, uid, wait_reason
 from tests.support.webhook import Webhook
 
 
@@ -160,3 +160,13 @@ def test_a_stateful_set_that_a_bad_pod_holds_up_says_how_to_go_on(cluster):
     wait_reason(stack, "kubectl delete pod db-0")
     cluster.delete("Pod", "db-0")
     stack.wait_state("UPDATE_COMPLETE")
+
+
+def test_a_job_that_succeeds_after_the_timeout_and_expires_is_not_run_again(cluster):
+    task = job(name="task", waiting="ContainerCreating", spec={"ttlSecondsAfterFinished": 2})
+    stack = cluster.stack("app", {"task": task}, timeout="3s")
+    stack.wait_resource("task", "CREATE_FAILED")
+    let_pods_start(cluster, "job")
+    cluster.wait_gone("Job", "task")
+    stack.update(timeout="20s").wait_state("UPDATE_COMPLETE")
+    assert cluster.get("Job", "task") is None

@@ -28,7 +28,12 @@ async def tend(runtime: Runtime, host: ResourceHost, sheet: Worksheet) -> float 
     """Returns when to look again, if a look or a repair has been put off."""
     status, current, root = sheet.status, sheet.status.current, host.root
     in_place = current and current.completed and not (current.pending or current.suspended)
-    if not current or not in_place or sheet.order.verb is Verb.DELETE or root.deleting:
+    # A Job can outlast the action that timed out on it, succeed, and be removed by its TTL.
+    may_finish = current and current.applied and current.traits.disposable and not current.finished
+    leaving = sheet.order.verb is Verb.DELETE or root.deleting
+    if not in_place:
+        status.symptom = None
+    if not current or not (in_place or may_finish) or leaving:
         status.symptom = None
         return None
     kind = runtime.catalog[current.definition.type]
@@ -43,6 +48,10 @@ async def tend(runtime: Runtime, host: ResourceHost, sheet: Worksheet) -> float 
         # Raising would also discard the result of the work that has just ended.
         return sheet.now + (getattr(fault, "retry_after", None) or _AFTER_FAULT)
     if seen is None:
+        return None
+    if not in_place:
+        if seen.learned.finished:
+            holdings.learn(current, seen.learned)
         return None
     unsettled = root.status.running or root.status.ledger.fault
     if names.CEDED in sheet.resource.annotations and (seen.foreign or unsettled):
