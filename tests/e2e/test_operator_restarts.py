@@ -22,6 +22,14 @@ def back_up_and_erase(cluster, stack, stale=()):
     return backup
 
 
+def restored(cluster, stack):
+    """A handle to the Stack after it was erased and made again from a backup."""
+    for each in back_up_and_erase(cluster, stack):
+        cluster.create(each)
+    cluster.operator.start()
+    return cluster.existing_stack(stack.name)
+
+
 def test_kubectl_wait_blocks_on_an_edit_that_no_operator_has_seen(cluster, own_operator):
     stack = cluster.stack("app", {"it": config_map()})
     stack.wait_state("CREATE_COMPLETE")
@@ -131,3 +139,12 @@ def test_a_backup_taken_at_hooks_and_while_suspended_loses_none_of_that(cluster,
     assert passed == {("moving", "pre-update"), ("new", "post-create")}
     assert sorted(config_maps(stack)) == ["new", "two"]
     assert cluster.get("Deployment", "web")["spec"]["replicas"] == 2
+
+
+def test_a_restored_stack_still_refers_to_its_external_objects(cluster, own_operator):
+    cluster.apply(config_map(name="theirs")["properties"])
+    user = config_map({"peer": {"get_resource": "read"}}, immutable=True)
+    stack = created(cluster, {"read": config_map(external_id="theirs"), "user": user})
+    before = config_maps(stack)
+    restored(cluster, stack).wait_state("UPDATE_COMPLETE")
+    assert config_maps(stack) == before

@@ -234,7 +234,8 @@ class KubernetesObject(ResourceType):
         if live is None:
             return Observed(Health.MISSING, f"{target} has been deleted")
         if call.definition.external_id is not None:
-            return Observed(Health.HEALTHY if call.instance.completed else Health.NOT_READY)
+            health = Health.HEALTHY if call.instance.completed else Health.NOT_READY
+            return Observed(health, learned=Learned(physical_id=target.name))
         if not target.is_mine(live):
             owner = Owner.of(live)
             whose = f"belongs to {owner.namespace}/{owner.resource}" if owner else "was replaced"
