@@ -2,9 +2,11 @@
 
 import pytest
 
+from hearth.api.names import FACTS
 from tests.support.conditions import is_true
 from tests.support.manifests import config_map, deployment, job
 from tests.support.objects import let_pods_start, names, physical, uid, wait_reason
+from tests.support.templates import heat
 from tests.support.updates import approve_all, config_maps, created
 
 
@@ -148,3 +150,11 @@ def test_a_restored_stack_still_refers_to_its_external_objects(cluster, own_oper
     before = config_maps(stack)
     restored(cluster, stack).wait_state("UPDATE_COMPLETE")
     assert config_maps(stack) == before
+
+
+def test_what_was_not_made_before_the_backup_is_made_after_it(cluster, own_operator):
+    stack = cluster.stack("app", {"password": heat("RandomString", hooks=["pre-create"])})
+    stack.wait_resource("password", lambda found: found["metadata"]["annotations"][FACTS])
+    stack = restored(cluster, stack)
+    assert [hook for _, hook, _ in approve_all(stack)] == ["pre-create"]
+    stack.wait_state("UPDATE_COMPLETE")

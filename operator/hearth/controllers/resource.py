@@ -3,6 +3,7 @@
 import contextlib
 
 from hearth.api import names
+from hearth.api.orders import Verb
 from hearth.api.resource import Holdings, Instance, StackResource
 from hearth.controllers import calls, drift, remake
 from hearth.controllers.calls import ResourceHost
@@ -122,7 +123,8 @@ def _addressee(runtime: Runtime, sheet: Worksheet, key: str, text: str) -> Insta
 def _copy(resource: StackResource) -> dict[str, str | None]:
     """The annotation that keeps what cannot be observed again, should the status be lost."""
     status, stored = resource.status, resource.annotations.get(names.FACTS)
-    if not status.instances or not (stored or holdings.needs_copy(resource)):
+    unmade = resource.acknowledged and resource.spec.order.verb is Verb.APPLY
+    if not (status.instances or unmade) or not (stored or holdings.needs_copy(resource)):
         return {}
     text = status.model_dump_json(include=_HOLDINGS, by_alias=True, exclude_defaults=True)
     if len(text) > _LARGEST_COPY:

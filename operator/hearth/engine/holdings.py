@@ -140,10 +140,11 @@ def predecessor_for(
 def needs_copy(resource: StackResource) -> bool:
     """Whether its holdings say more than the spec and the world could tell again."""
     status, current = resource.status, resource.status.current
-    if current is None or status.incarnations > 1:
-        return status.incarnations > 1
     # Work that goes on unhindered is soon done, and is not worth a write.
     held_up = status.pending_hook or not status.work
+    if current is None or status.incarnations > 1:
+        # With no copy, a resource is taken to have made what its spec says.
+        return status.incarnations > 1 or bool(held_up)
     behind = current.owed or current.definition.digest != resource.spec.definition.digest
     unusual = current.durable or current.finished or current.adopted or current.pending
     return bool(unusual or (held_up and behind))
