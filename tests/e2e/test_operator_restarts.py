@@ -6,7 +6,7 @@ from hearth.api.names import FACTS
 from tests.support.conditions import is_true
 from tests.support.manifests import config_map, deployment, job
 from tests.support.objects import let_pods_start, names, physical, uid, wait_reason
-from tests.support.templates import heat
+from tests.support.templates import attribute, heat, outputs
 from tests.support.updates import approve_all, config_maps, created
 
 
@@ -158,3 +158,15 @@ def test_what_was_not_made_before_the_backup_is_made_after_it(cluster, own_opera
     stack = restored(cluster, stack)
     assert [hook for _, hook, _ in approve_all(stack)] == ["pre-create"]
     stack.wait_state("UPDATE_COMPLETE")
+
+
+def test_a_stack_restored_while_suspended_keeps_its_outputs_and_stays_down(cluster, own_operator):
+    resources = {"password": heat("RandomString"), "web": deployment(name="web")}
+    stack = created(cluster, resources, outputs=outputs(password=attribute("password", "value")))
+    name = stack.update(suspend=True).wait_state("SUSPEND_COMPLETE")["outputsSecret"]
+    deployments = cluster.record("Deployment")
+    stack = restored(cluster, stack)
+    stack.wait_state("SUSPEND_COMPLETE")
+    stack.act("cancel")  # That this is refused shows that the tidying is over.
+    assert cluster.get("Secret", name)
+    assert not any(each.object["spec"]["replicas"] for each in deployments.changes)

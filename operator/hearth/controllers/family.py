@@ -133,7 +133,8 @@ async def tidy(runtime: Runtime, root: Stack) -> None:
     pinned = tuple(snapshots.prefix(root.name, each.name, each.epoch) for each in status.snapshots)
     # After a failure, work may still be under way that is about to refer to something.
     purposes = [Purpose.DEFINITION]
-    if not (ledger.failure or any(each.status.running for each in stacks)):
+    # After a restore from a backup, the statuses do not say yet what is referred to.
+    if not (ledger.failure or ledger.inherited or any(each.status.running for each in stacks)):
         purposes += [Purpose.PROPERTIES, Purpose.OUTPUTS, Purpose.SNAPSHOT]
     for metadata in await runtime.vault.of_family((root.namespace, root.name), recent=True):
         name = whole_of(metadata["name"])

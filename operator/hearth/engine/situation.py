@@ -43,7 +43,8 @@ def situation_of(resource: StackResource, above: list[Stack], parent: Stack | No
 
 def may_repair(root: Stack) -> bool:
     status, ledger = root.status, root.status.ledger
-    if root.spec.drift_policy is not DriftPolicy.REPAIR or root.deleting:
+    # A Stack from a backup has only its spec to say that it is suspended.
+    if root.spec.drift_policy is not DriftPolicy.REPAIR or root.spec.suspend or root.deleting:
         return False
     if status.traversal and status.running:
         action = status.traversal.action
