@@ -66,7 +66,7 @@ def test_snapshot_restore_and_forget(cluster):
     first, thing = config_maps(stack), physical_id(stack, "thing")
     status = stack.act("snapshot:before").wait_state("SNAPSHOT_COMPLETE")
     assert [(each["name"], each["generation"]) for each in status["snapshots"]] == [("before", 1)]
-    assert len(own_snapshots()) == 1
+    assert len(own_snapshots()) == 2  # Its entry, and what `thing` saved.
     stack.update({"config": config_map({"key": "2"}), "extra": config_map()})
     second = stack.wait_state("UPDATE_COMPLETE") and config_maps(stack)
 

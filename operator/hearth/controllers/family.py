@@ -42,11 +42,15 @@ async def claim(runtime: Runtime, life: Lifecycle) -> int:
     if resources or root.status.format:
         stacks = Selection(runtime.stacks.resource, root.namespace, selection.labels)
         await _claim_all(runtime, root, runtime.stacks, stacks)
-        for metadata in await runtime.vault.of_family((root.namespace, root.name)):
+        secrets = await runtime.vault.of_family((root.namespace, root.name))
+        for metadata in secrets:
             await _relabel(runtime, root, SECRETS, metadata)
             if metadata["labels"].get(names.PURPOSE_LABEL) == Purpose.DEFINITION:
                 # Any one has the salt, without which sensitive properties would all look changed.
                 ledger.wanted = ledger.wanted or whole_of(metadata["name"])
+        if not root.status.format:
+            held = {each["name"] for each in secrets}
+            life.status.snapshots = await snapshots.recover(runtime.vault, root, held)
     ledger.shard = runtime.shard
     if not root.status.format:
         ledger.inherited = bool(resources)

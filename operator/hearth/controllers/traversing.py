@@ -13,6 +13,7 @@ from hearth.engine import graphs
 from hearth.engine.lifecycle import Lifecycle
 from hearth.kube.errors import ApiError, Forbidden, PassingFault
 from hearth.kube.vault import Unreadable
+from hearth.resources import snapshots
 from hearth.resources.protocol import Gone
 from hearth.template import SandboxUnavailable, TemplateError
 
@@ -115,5 +116,7 @@ async def _walk(runtime: Runtime, life: Lifecycle, root: Stack) -> float | None:
         else:
             traversal.phase = Phase.APPLIED
     else:
+        if traversal.action is Action.SNAPSHOT and life.is_root:
+            await snapshots.pin(runtime.vault, root, life.snapshot())
         life.complete()
     return None

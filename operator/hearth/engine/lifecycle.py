@@ -98,18 +98,21 @@ class Lifecycle:
         elif traversal.action is Action.RESUME:
             ledger.suspended = False
         elif traversal.action is Action.SNAPSHOT and self.is_root:
-            pinned = Snapshot(
-                name=traversal.snapshot,
-                definition=ledger.applied,
-                generation=status.applied_generation or 0,
-                taken_at=moment(self.now),
-                epoch=traversal.epoch,
-            )
-            others = [each for each in status.snapshots if each.name != pinned.name]
-            status.snapshots = [*others, pinned]
+            others = [each for each in status.snapshots if each.name != traversal.snapshot]
+            status.snapshots = [*others, self.snapshot()]
         if ledger.fault is None and ledger.wanted and ledger.wanted == ledger.applied:
             status.applied_generation = traversal.generation
         self._end(Progress.COMPLETE, f"traversal {traversal.number} is complete")
+
+    def snapshot(self) -> Snapshot:
+        """What the running traversal pins."""
+        return Snapshot(
+            name=self.traversal.snapshot,
+            definition=self.ledger.applied,
+            generation=self.status.applied_generation or 0,
+            taken_at=moment(self.now),
+            epoch=self.traversal.epoch,
+        )
 
     def fail(self, cause: Cause, message: str, *, may_roll_back: bool = True) -> None:
         traversal = self.traversal

@@ -1,13 +1,37 @@
 """The place for a type's own snapshot. It outlives the resource, and goes with the snapshot."""
 
+import contextlib
+from collections.abc import Collection
+
 from hearth.api import names
-from hearth.kube.vault import Purpose, secret_name
+from hearth.api.stack import Snapshot, Stack
+from hearth.kube.vault import Purpose, Unreadable, Vault, secret_name
 from hearth.resources.protocol import Call
+
+_PIN = "pin"
 
 
 def prefix(root: str, snapshot: str, epoch: int) -> str:
     """Each taking has its own, so one that fails leaves the last of that name whole."""
     return secret_name(root, Purpose.SNAPSHOT, f"{names.short_hash(snapshot, epoch)}-")
+
+
+async def pin(vault: Vault, root: Stack, snapshot: Snapshot) -> None:
+    """Keep its entry in `status.snapshots`, should the status be lost."""
+    name = prefix(root.name, snapshot.name, snapshot.epoch) + _PIN
+    await vault.store(root, Purpose.SNAPSHOT, name, snapshot.to_json())
+
+
+async def recover(vault: Vault, root: Stack, secrets: Collection[str]) -> list[Snapshot]:
+    """The snapshots among the state Secrets of these names, oldest first."""
+    found = []
+    for name in (each for each in secrets if each.endswith(f"-{_PIN}")):
+        with contextlib.suppress(Unreadable, ValueError):
+            # Generations have started over.
+            found.append(Snapshot.model_validate(await vault.load(root, name) | {"generation": 0}))
+    found.sort(key=lambda each: each.epoch)
+    latest = {each.name: each for each in found}
+    return [each for each in found if latest[each.name] is each and each.definition in secrets]
 
 
 def _name(call: Call, epoch: int) -> str:
