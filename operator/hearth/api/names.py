@@ -32,6 +32,7 @@ ABANDON = f"{GROUP}/abandon"
 # Written by the operator.
 SEQUENCE = f"{GROUP}/sequence"
 RECEIPT = f"{GROUP}/receipt"
+FORMAT = f"{GROUP}/format"
 FACTS = f"{GROUP}/facts"
 CEDED = f"{GROUP}/ceded"
 RESIZE = f"{GROUP}/resize"

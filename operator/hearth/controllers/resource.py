@@ -18,7 +18,7 @@ from hearth.resources.payloads import Payload
 from hearth.resources.protocol import Call, Refusal
 
 _LARGEST_COPY = 128 * 1024
-_HOLDINGS = set(Holdings.model_fields)
+_HOLDINGS = {"format", *Holdings.model_fields}
 
 
 async def reconcile(runtime: Runtime, key: Key) -> float | None:

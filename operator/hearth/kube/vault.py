@@ -172,6 +172,7 @@ def _part_name(name: str, index: int) -> str:
 def _secret(root: Object, purpose: Purpose, name: str, data: Mapping[str, bytes]) -> Json:
     metadata = family_metadata(root, name)
     metadata["labels"][names.PURPOSE_LABEL] = purpose.value
+    metadata["annotations"] = {names.FORMAT: str(STORED_FORMAT)}
     return {
         "apiVersion": "v1",
         "kind": "Secret",
