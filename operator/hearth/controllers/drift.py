@@ -30,7 +30,7 @@ async def tend(runtime: Runtime, host: ResourceHost, sheet: Worksheet) -> float 
     in_place = current and current.completed and not (current.pending or current.suspended)
     # A Job can outlast the action that timed out on it, succeed, and be removed by its TTL.
     may_finish = current and current.applied and current.traits.disposable and not current.finished
-    leaving = sheet.order.verb is Verb.DELETE or root.deleting
+    leaving = sheet.order.verb is Verb.DELETE or root.deleting or (current and current.deleted)
     if not in_place:
         status.symptom = None
     if not current or not (in_place or may_finish) or leaving:
