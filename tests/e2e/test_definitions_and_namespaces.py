@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.manifests import config_map, kubernetes_object
+from tests.support.templates import hot, nested
 from tests.support.updates import created, rehearsal, uid
 
 
@@ -12,6 +13,26 @@ def group(cluster):
     name = f"{cluster.namespace}.example.com"
     yield name
     cluster.kubectl("delete", "crd", f"widgets.{name}", "--wait=false", check=False)
+
+
+@pytest.fixture
+def space(cluster):
+    cluster.grant_cluster_admin()
+    name = f"{cluster.namespace}-made"
+    yield name
+    cluster.kubectl("delete", "namespace", name, "--wait=false", check=False)
+
+
+def filled(space, **keys):
+    return {
+        "space": kubernetes_object("v1", "Namespace", {}, name=space),
+        "data": config_map(name="data", metadata={"namespace": space}, **keys),
+    }
+
+
+def stands(cluster, space):
+    found = cluster.get("Namespace", space)
+    return found is not None and "deletionTimestamp" not in found["metadata"]
 
 
 def definition(group, *served, withdrawn=(), **keys):
@@ -127,3 +148,14 @@ def test_dropping_a_stored_version_names_the_harmless_way_out(cluster, group):
     changed["properties"]["spec"]["versions"][0]["storage"] = True
     stack.update({"kind": changed}).wait_state("UPDATE_FAILED")
     assert "`served: false`" in stack.condition("Ready")["message"]
+
+
+@pytest.mark.parametrize(
+    "keys", [{"deletion_policy": "Retain", "depends_on": "space"}, {}], ids=["retained", "not"]
+)
+def test_a_retained_nested_stack_that_stays_has_no_say_over_its_namespace(cluster, space, keys):
+    members = filled(space, **keys) | {"user": rehearsal(depends_on="data")}
+    inner = {"inner": nested("inner.yaml", deletion_policy="Retain")}
+    stack = created(cluster, inner, files={"inner.yaml": hot(members)})
+    stack.update(files={"inner.yaml": hot({})}).wait_state("UPDATE_COMPLETE")
+    assert stands(cluster, space) == bool(keys)

@@ -28,8 +28,7 @@ def inhabited(call: Call, live: Json) -> bool:
                 continue
             if instance.latest.external_id is None and (instance.retain or _retains(host, each)):
                 return True
-            wanted = instance is each.status.current and not host.root.deleting
-            if wanted and not sharing.on_its_way_out(host, each):
+            if instance is each.status.current and not _leaves(host, each):
                 return True
     return False
 
@@ -44,16 +43,28 @@ def _contents(live: Json) -> re.Pattern[str] | None:
     return None
 
 
-def _retains(host: Host, resource: StackResource) -> bool:
-    """By its own policy, or that of a nested stack around it."""
+def _around(host: Host, resource: StackResource) -> list[StackResource]:
     above = (host.resources.get(resource.namespace, n) for n in names.ancestors_of(resource.name))
-    return any(each and each.spec.policy.retain for each in (resource, *above))
+    return list(filter(None, above))
+
+
+def _leaves(host: Host, resource: StackResource) -> bool:
+    return host.root.deleting or sharing.on_its_way_out(host, resource)
+
+
+def _retains(host: Host, resource: StackResource) -> bool:
+    """By its own policy, or that of a nested stack around it which goes as a whole."""
+    return resource.spec.policy.retain or any(
+        each.spec.policy.retain and (each.status.retired or _leaves(host, each))
+        for each in _around(host, resource)
+    )
 
 
 async def note_retained(target: Target) -> None:
     """Tell the Stack's containers of a retained object, whose own record goes before they do."""
     call, host = target.call, target.call.host
-    if not (call.instance.retain or _retains(host, call.resource)):
+    levels = call.resource, *_around(host, call.resource)
+    if not (call.instance.retain or any(each.spec.policy.retain for each in levels)):
         return
     group = target.resource.api_version.rpartition("/")[0]
     for api_version, kind, name in (
@@ -69,4 +80,6 @@ async def note_retained(target: Target) -> None:
 
 
 def _deletes(host: Host, resource: StackResource) -> bool:
-    return resource.spec.definition.external_id is None and not _retains(host, resource)
+    """Now or later: one that stays may yet lose its `Retain`."""
+    released = _retains(host, resource) and _leaves(host, resource)
+    return resource.spec.definition.external_id is None and not released
