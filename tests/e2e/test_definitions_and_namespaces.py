@@ -159,3 +159,22 @@ def test_a_retained_nested_stack_that_stays_has_no_say_over_its_namespace(cluste
     stack = created(cluster, inner, files={"inner.yaml": hot(members)})
     stack.update(files={"inner.yaml": hot({})}).wait_state("UPDATE_COMPLETE")
     assert stands(cluster, space) == bool(keys)
+
+
+@pytest.mark.parametrize("name", ["data", "renamed"])
+def test_a_namespace_stays_with_an_object_that_has_become_external(cluster, space, name):
+    resources = filled(space)
+    stack = created(cluster, resources)
+    reader = config_map(metadata={"namespace": space}, external_id="data")
+    stack.update({"space": resources["space"], name: reader}).wait_state("UPDATE_COMPLETE")
+    stack.delete()
+    assert stands(cluster, space)
+
+
+def test_an_object_that_was_only_ever_read_does_not_keep_a_namespace(cluster, space):
+    stack = created(cluster, resources := filled(space))
+    cluster.apply(config_map(name="theirs")["properties"], namespace=space)
+    reader = config_map(metadata={"namespace": space}, external_id="theirs")
+    stack.update(resources | {"reader": reader}).wait_state("UPDATE_COMPLETE")
+    stack.delete()
+    assert not stands(cluster, space)

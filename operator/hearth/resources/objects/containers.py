@@ -26,7 +26,9 @@ def inhabited(call: Call, live: Json) -> bool:
         for instance in each.status.instances if each.name != call.resource.name else ():
             if not contents.match(instance.identity):
                 continue
-            if instance.latest.external_id is None and (instance.retain or _retains(host, each)):
+            managed = instance.latest.external_id is None
+            # An external one is uncommitted only if the stack has managed it so far.
+            if (instance.retain or _retains(host, each)) if managed else instance.uncommitted:
                 return True
             if instance is each.status.current and not _leaves(host, each):
                 return True
@@ -64,7 +66,8 @@ async def note_retained(target: Target) -> None:
     """Tell the Stack's containers of a retained object, whose own record goes before they do."""
     call, host = target.call, target.call.host
     levels = call.resource, *_around(host, call.resource)
-    if not (call.instance.retain or any(each.spec.policy.retain for each in levels)):
+    retained = call.instance.retain or any(each.spec.policy.retain for each in levels)
+    if not (retained or call.definition.external_id is not None):
         return
     group = target.resource.api_version.rpartition("/")[0]
     for api_version, kind, name in (
