@@ -178,3 +178,12 @@ def test_an_object_that_was_only_ever_read_does_not_keep_a_namespace(cluster, sp
     stack.update(resources | {"reader": reader}).wait_state("UPDATE_COMPLETE")
     stack.delete()
     assert not stands(cluster, space)
+
+
+def test_a_namespace_stays_for_a_retain_that_no_update_has_reached(cluster, space):
+    user = {"user": rehearsal(depends_on="data")}
+    stack = created(cluster, filled(space) | user)
+    kept = filled(space, deletion_policy="Retain", depends_on="bad")
+    stack.update(kept | user | {"bad": rehearsal(fail=True)}).wait_state("UPDATE_FAILED")
+    stack.delete()
+    assert stands(cluster, space)

@@ -10,7 +10,7 @@ from hearth.api.orders import Definition, Mandate
 from hearth.api.resource import Do, Instance, StackResource
 from hearth.api.stack import Stack
 from hearth.api.states import Cause
-from hearth.controllers import outlook
+from hearth.controllers import outlook, retention
 from hearth.controllers.queue import RESOURCE, Key
 from hearth.controllers.runtime import Runtime
 from hearth.engine import reactions
@@ -77,6 +77,9 @@ class ResourceHost:
 
     async def foresee(self, stack: str) -> Template | None:
         return await outlook.template_of(self._runtime, self._root_now, stack)
+
+    async def retained(self, stack: str) -> frozenset[str]:
+        return await retention.retained(self._runtime, self._root_now, stack)
 
     def wake(self) -> None:
         self._runtime.queue.add(self._key)

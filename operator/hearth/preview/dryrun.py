@@ -190,6 +190,9 @@ class DryHost:
     async def foresee(self, stack: str) -> Template | None:
         return self.template_of(stack)
 
+    async def retained(self, stack: str) -> frozenset[str]:
+        return frozenset()
+
     def wake(self) -> None:
         """Nothing goes on in the background, so there is never anything to come back for."""
 

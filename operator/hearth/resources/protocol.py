@@ -82,6 +82,9 @@ class Host(Protocol):
     async def foresee(self, stack: str) -> Template | None:
         """The template that the running traversal has for a Stack that it may not have reached."""
 
+    async def retained(self, stack: str) -> frozenset[str]:
+        """The resources of a Stack that the root's spec, if it is not in place, wants kept."""
+
     def wake(self) -> None:
         """Have the resource visited again. For work that goes on in the background."""
 

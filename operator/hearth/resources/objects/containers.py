@@ -15,13 +15,14 @@ from hearth.resources.protocol import Call, Host
 _DEFINITIONS = "apiextensions.k8s.io"
 
 
-def inhabited(call: Call, live: Json) -> bool:
+async def inhabited(call: Call, live: Json) -> bool:
     """Whether deleting this object would take with it one that is wanted or retained."""
     host, contents = call.host, _contents(live)
     if contents is None:
         return False
     if names.KEEPS in (live["metadata"].get("annotations") or {}):
         return True
+    levels: set[str] = set()
     for each in host.resources.below(host.root.namespace, host.root.name):
         for instance in each.status.instances if each.name != call.resource.name else ():
             if not contents.match(instance.identity):
@@ -32,6 +33,12 @@ def inhabited(call: Call, live: Json) -> bool:
                 return True
             if instance is each.status.current and not _leaves(host, each):
                 return True
+            if managed and host.root.deleting:
+                levels.update((each.name, *names.ancestors_of(each.name)[:-1]))
+    # A deletion also honours a spec that is not in place, but tells each resource only in its turn.
+    for stack in {names.parent_of(each) for each in levels}:
+        if any(names.resource_name(stack, each) in levels for each in await host.retained(stack)):
+            return True
     return False
 
 

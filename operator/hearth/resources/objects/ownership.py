@@ -149,8 +149,8 @@ def still_read(call: Call) -> bool:
     return not _making_room(call) and sharing.still_read(call.host, call.resource, call.instance)
 
 
-def still_inhabited(call: Call, live: Json) -> bool:
-    return not _making_room(call) and containers.inhabited(call, live)
+async def still_inhabited(call: Call, live: Json) -> bool:
+    return not _making_room(call) and await containers.inhabited(call, live)
 
 
 async def hand_back(target: Target, live: Json) -> bool:

@@ -158,7 +158,7 @@ class KubernetesObject(ResourceType):
         target, live = found
         if target.adopted and not call.instance.adopted:  # Taken over, and never recorded as such.
             return await self.release(call)
-        if ownership.still_inhabited(call, live):
+        if await ownership.still_inhabited(call, live):
             return await self.release(call)
         lingering: Json | None = live
         if not live["metadata"].get("deletionTimestamp"):
