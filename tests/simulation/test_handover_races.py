@@ -3,6 +3,7 @@
 import pytest
 
 from hearth.api import names
+from hearth.controllers.calls import ResourceHost
 from tests.simulation.handovers import Holding, Mover
 from tests.simulation.user import User
 
@@ -85,5 +86,22 @@ def test_a_reader_that_is_rolled_back_leaves_the_object_to_its_owner():
         assert user.widgets() == before
         owner = user.server.all("stackresources")["s.a"]["metadata"]
         assert names.CEDED not in owner.get("annotations", {})
+
+    user.follow(play)
+
+
+def test_a_takeover_that_was_stopped_is_still_a_creation(monkeypatch):
+    user = Owner()
+    spec, registry = user.designer.spec, {"resources": {"b": {"restricted_actions": "update"}}}
+    user.designer.spec = lambda of: spec(of) | {"environment": {"resource_registry": registry}}
+    too_late = iter([True])
+    monkeypatch.setattr(ResourceHost, "outlived", lambda *_: next(too_late, False))
+
+    async def play():
+        await user.applies({"p": Holding("a")})
+        before = user.widgets()["p"][0]
+        assert await user.applies({"p": Holding("b")}) == "UPDATE_COMPLETE"
+        assert user.widgets()["p"][0] == before
+        assert not list(too_late)
 
     user.follow(play)

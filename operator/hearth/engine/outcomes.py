@@ -79,6 +79,8 @@ class Stopped:
     """The work ended short because its traversal did, and nothing is at fault."""
 
     learned: Learned = Learned()
+    untouched: bool = False
+    """Nothing has been changed."""
 
 
 class Health(Enum):

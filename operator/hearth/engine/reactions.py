@@ -31,7 +31,8 @@ def absorb(machine: Machine, ask: Ask, outcome: Outcome) -> Rest | None:
     work = sheet.work
     if isinstance(outcome, Waiting):
         outcome = _within_time(sheet, instance, outcome)
-    untouched = isinstance(outcome, Waiting | Failed) and outcome.untouched and not work.uncertain
+    untouched = isinstance(outcome, Waiting | Failed | Stopped) and outcome.untouched
+    untouched = untouched and not work.uncertain
     if not untouched and not isinstance(outcome, Replace | Observed):
         _touched(sheet, ask)
     holdings.learn(instance, outcome.learned)
@@ -53,6 +54,8 @@ def absorb(machine: Machine, ask: Ask, outcome: Outcome) -> Rest | None:
         case Replace():
             _replace(machine, instance, outcome)
         case Stopped():
+            if untouched and ask.do is Do.CREATE:
+                sheet.discard(instance)
             state = state_of(work.action, Progress.STOPPED)
             sheet.conclude(Progress.STOPPED, state, message="its traversal ended first")
         case Failed():

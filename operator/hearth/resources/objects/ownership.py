@@ -52,7 +52,7 @@ async def _within_the_stack(target: Target, owner: Owner) -> Failed | Stopped | 
     free = not in_use or _taking_back(call) or sharing.on_its_way_out(host, other)
     free = free or await _given_up_further_on(target, other, owner)
     if host.outlived(call.mandate):
-        return Stopped()
+        return Stopped(untouched=True)
     if not free:
         return Failed(
             f"{target} exists and belongs to resource {other.name} of this stack", untouched=True
@@ -66,7 +66,7 @@ async def _within_the_stack(target: Target, owner: Owner) -> Failed | Stopped | 
         # Should the change be rolled back, that resource must not be passed by as unchanged.
         await host.resources.annotate(other, {names.CEDED: target.me.resource})
     # A traversal that began meanwhile may have passed it by before it had the flag.
-    return Stopped() if host.outlived(call.mandate) else None
+    return Stopped(untouched=True) if host.outlived(call.mandate) else None
 
 
 def _taking_back(call: Call) -> bool:
