@@ -1,9 +1,11 @@
 """An object that passes from one resource to another is never deleted on the way, or back."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
+from hearth.api.base import timestamp
 from tests.support.manifests import config_map, job, kubernetes_object
 from tests.support.manifests import stack as stack_manifest
 from tests.support.templates import config_maps, group, hot, message, nested, reference, uids
@@ -181,7 +183,9 @@ def test_an_object_moves_out_of_a_nested_stack_that_goes_on_using_it(cluster):
 
 
 def test_a_failed_rename_does_not_orphan_what_was_adopted_earlier(cluster):
-    cluster.create(config_map(name="data")["properties"])
+    made = cluster.create(config_map(name="data")["properties"])["metadata"]["creationTimestamp"]
+    # The object has to be older than the Stack, and timestamps count whole seconds.
+    cluster.eventually(lambda: timestamp(datetime.now(UTC)) > made)
     stack = created(cluster, {"old": config_map(name="data", adopt=True)})
     stack.update({"new": config_map(name="data"), "bad": failing("new")})
     stack.wait_state("UPDATE_FAILED")

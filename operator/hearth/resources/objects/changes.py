@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from hearth.api.base import Json, timestamp
+from hearth.api.base import Json
 from hearth.engine.notices import listed
 from hearth.engine.outcomes import Done, Failed, Learned, Replace, Waiting
 from hearth.kube.errors import ApiError, Conflict, Forbidden, Invalid, PassingFault
@@ -70,8 +70,7 @@ async def _apply(target: Target, live: Json | None, *, creating: bool) -> Progre
         if generated and isinstance(objection, Failed):
             return Replace(objection.reason, vacant=True)
         return objection
-    born = target.call.host.root.metadata.creation_timestamp
-    if creating and live and born and live["metadata"]["creationTimestamp"] < timestamp(born):
+    if creating and live and ownership.left_by_a_namesake(target, live):
         target.adopted = True  # An earlier Stack of this name made it, so a rollback leaves it.
     try:
         applied = await (target.apply(None) if live is None else inplace.change(target, live))

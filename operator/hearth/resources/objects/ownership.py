@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from hearth.api import names
-from hearth.api.base import Json
+from hearth.api.base import Json, timestamp
 from hearth.api.orders import Verb
 from hearth.api.resource import Instance, StackResource
 from hearth.api.states import Action
@@ -58,7 +58,7 @@ async def _within_the_stack(target: Target, owner: Owner) -> Failed | Stopped | 
             f"{target} exists and belongs to resource {other.name} of this stack", untouched=True
         )
     held = holdings.find(other.status, owner.incarnation)
-    if held and 0 < held.created_in <= target.call.mandate.baseline:
+    if _held_for_good(call, owner):
         target.adopted = False  # Its adoption is final, and a rename does not reopen it.
     if held and (held.retain or other.spec.policy.retain):
         target.adopted = True  # Until the new definition is complete, it is only ever released.
@@ -67,6 +67,20 @@ async def _within_the_stack(target: Target, owner: Owner) -> Failed | Stopped | 
         await host.resources.annotate(other, {names.CEDED: target.me.resource})
     # A traversal that began meanwhile may have passed it by before it had the flag.
     return Stopped(untouched=True) if host.outlived(call.mandate) else None
+
+
+def _held_for_good(call: Call, owner: Owner) -> bool:
+    """Whether that resource of this Stack had the object when a traversal last completed."""
+    other = call.host.resources.get(owner.namespace, owner.resource)
+    held = holdings.find(other.status, owner.incarnation) if other else None
+    return held is not None and 0 < held.created_in <= call.mandate.baseline
+
+
+def left_by_a_namesake(target: Target, live: Json) -> bool:
+    """Whether the object is older than the Stack, and no rename accounts for its marks."""
+    born, owner = target.call.host.root.metadata.creation_timestamp, Owner.of(live)
+    older = born is not None and live["metadata"]["creationTimestamp"] < timestamp(born)
+    return older and not (owner and _held_for_good(target.call, owner))
 
 
 def _taking_back(call: Call) -> bool:
