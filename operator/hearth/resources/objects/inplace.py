@@ -4,7 +4,7 @@ import contextlib
 
 from hearth.api.base import Json
 from hearth.api.states import Action
-from hearth.kube.errors import ApiError, Conflict, Invalid
+from hearth.kube.errors import ApiError, Conflict, Invalid, PassingFault
 from hearth.resources.objects import managers, manifests, ownership, suspension
 from hearth.resources.objects.target import Target
 
@@ -19,6 +19,17 @@ async def change(target: Target, live: Json) -> Json:
     with contextlib.suppress(ApiError):  # The change is made, and the next one tries this again.
         await _own(target, applied)
     return applied
+
+
+async def resume(target: Target, live: Json) -> Json:
+    """Its controller answers the patch that starts it, often before the apply that follows."""
+    for _ in range(_TRIES):
+        with contextlib.suppress(Conflict):
+            return await change(target, live)
+        if (again := await target.read()) is None or not target.is_mine(again):
+            break
+        live = again
+    raise PassingFault(f"{target} is being changed by others")
 
 
 async def _apply(target: Target, live: Json) -> Json:

@@ -145,6 +145,8 @@ class KubernetesObject(ResourceType):
         if call.definition.external_id is None and (live := await target.read()):
             try:
                 await target.apply(live, dry_run=True)
+            except Conflict as error:
+                raise PassingFault(f"{target} is being changed", retry_after=0.05) from error
             except Invalid as error:
                 if not await inplace.gets_past(target, live, error):
                     return await changes.diagnose(target, live, error)
@@ -295,7 +297,7 @@ class KubernetesObject(ResourceType):
             return Done()
         target, live = found
         if (patch := suspension.start(live)) and suspension.takes_from_manifest(patch):
-            live = await inplace.change(target, live)
+            live = await inplace.resume(target, live)
         elif patch:
             live = await target.patch(live, patch)
         return await changes.await_ready(target, live, Learned()) if wait else Done()
