@@ -2,7 +2,6 @@
 
 import graphlib
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from hearth.api import names
 from hearth.api.base import Json, Metadata
@@ -12,8 +11,8 @@ from hearth.engine import dispatch, graphs, holdings, ordering
 from hearth.engine.machine import Ask
 from hearth.engine.outcomes import Done, Learned, Outcome
 from hearth.engine.walk import Walk
-from hearth.preview import unknowns
-from hearth.preview.differences import Mask, between
+from hearth.preview import changes, unknowns
+from hearth.preview.differences import Mask
 from hearth.preview.dryrun import DryHost
 from hearth.preview.facts import Facts, attributes_after
 from hearth.preview.model import Change, Effect, Plan
@@ -35,10 +34,7 @@ from hearth.template import (
     has_unknown,
     settle_group,
 )
-from hearth.template.builtin import OBJECT
 from hearth.template.partial import compile_members, describe_ahead
-
-_DEPENDS = "rests on values that are known only after apply"
 
 
 @dataclass
@@ -102,7 +98,7 @@ class Traversal:
             except TemplateError as error:
                 change.effect, change.reason = Effect.FAIL, str(error)
             if nodes[name].undecided:
-                _allow_for_its_condition(change, exists=exists)
+                changes.allow_for_its_condition(change, exists=exists)
         return template.outputs(level.facts)
 
     async def _visit(self, level: _Level, node: Node, change: Change) -> None:
@@ -111,7 +107,7 @@ class Traversal:
         resolved = level.template.resolve(node.name, level.facts)
         change.nested = node.nested
         is_open = has_unknown([resolved.properties, resolved.external_id])
-        if is_open and _shapeless(node, resolved):
+        if is_open and changes.shapeless(node, resolved):
             change.effect = Effect.UNKNOWN if current else Effect.CREATE
             change.doubt("what it is to be is known only after apply")
             return
@@ -138,29 +134,35 @@ class Traversal:
                 break
         if not node.nested:
             rehearsal.compare(earlier, resolved.properties, exact=not is_open)
-        _absorb(change, rehearsal.change)
+        changes.absorb(change, rehearsal.change)
         if node.nested and change.effect is Effect.NONE:  # Only its policy is new.
             await self._stay(level, rehearsal.result, payload, change)
         if node.nested and change.effect is Effect.UPDATE and self._only_suspended(staged):
             change.effect = Effect.NONE
         if is_open and not node.nested:
-            _allow_for_unknowns(change, exists=current is not None)
+            changes.allow_for_unknowns(change, exists=current is not None)
         if instance := rehearsal.result.status.current:
-            change.subject = _subject(instance, resolved.properties, self.host.root.namespace)
+            change.subject = changes.subject_of(
+                instance, resolved.properties, self.host.root.namespace
+            )
         if instance and change.effect is not Effect.FAIL:
             renamed = current is not None and current.physical_id != instance.physical_id
-            in_doubt = has_unknown(_name_in(resolved.properties)) or (
+            in_doubt = has_unknown(changes.name_in(resolved.properties)) or (
                 renamed and not change.certain
             )
             if instance.physical_id and not in_doubt:
                 level.facts.references[node.name] = instance.physical_id
             if not is_open and not node.nested:
                 await self._read(level, await rehearsal.call(instance, target=True), change)
-        if resolved.sensitive or _is_sensitive(current) or _is_secret(resolved.properties):
+        if (
+            resolved.sensitive
+            or changes.is_sensitive(current)
+            or changes.is_secret(resolved.properties)
+        ):
             secrets = resolved.secrets.union(stored.secrets if stored else ())
-            _conceal(change, Mask.of(secrets, resolved.properties, earlier or {}))
+            changes.conceal(change, Mask.of(secrets, resolved.properties, earlier or {}))
         if current and instance and change.effect is not Effect.FAIL:
-            _add_custody(change, current, instance)
+            changes.add_custody(change, current, instance)
 
     def _only_suspended(self, nested: StackResource) -> bool:
         """A suspended nested stack is always gone through, even if that changes nothing."""
@@ -317,104 +319,13 @@ class Traversal:
         status = resource.status
         instance = status.current if incarnation is None else holdings.find(status, incarnation)
         if instance and not instance.latest.sensitive:
-            found.subject = _subject(instance, {}, resource.namespace)
+            found.subject = changes.subject_of(instance, {}, resource.namespace)
         if incarnation is None:
-            _absorb(change, found)
+            changes.absorb(change, found)
             change.subject = found.subject
         elif instance and (resource.name, incarnation) in self._left_over:
             found.nested = instance.traits.composite
             found.notes.append("a predecessor that an earlier update left")
             self.plan.resources[f"{resource.name}#{incarnation}"] = found
         else:
-            _absorb_predecessor(change, found)
-
-
-def _absorb_predecessor(change: Change, found: Change) -> None:
-    change.hooks += found.hooks
-    explained = any(each.forces_replacement for each in change.differences)
-    if found.effect is Effect.RELEASE:
-        fate = "is gone, or passes on" if found.reason else "is kept, and leaves the stack"
-        change.notes.append(f"its predecessor {fate}")
-    elif found.effect is Effect.DELETE and found.subject and not explained:
-        change.notes.append(f"its predecessor, {found.subject}, is deleted")
-
-
-def _absorb(change: Change, found: Change) -> None:
-    change.effect, change.reason, change.differences = found.effect, found.reason, found.differences
-    change.hooks += found.hooks
-    change.notes += found.notes
-    change.certain &= found.certain
-
-
-def _add_custody(change: Change, before: Instance, after: Instance) -> None:
-    """These change no field of the thing, but decide whether the stack may delete it."""
-
-    def keys(instance: Instance) -> Json:
-        policy = "Retain" if instance.retain else "Delete"
-        return {"deletion_policy": policy, "external_id": instance.latest.external_id}
-
-    if after.latest.external_id is not None:
-        change.differences = []  # Its properties are no longer applied.
-    change.differences += between(keys(before), keys(after))
-    if change.differences and change.effect is Effect.NONE:
-        change.effect = Effect.UPDATE
-
-
-def _name_in(properties: Json) -> Any:
-    metadata = properties.get("metadata")
-    return metadata.get("name") if isinstance(metadata, dict) else None
-
-
-def _shapeless(node: Node, resolved: Resolved) -> bool:
-    """Whether too little is known of it for a stand-in to be of any use."""
-    properties = resolved.properties
-    parts = [resolved.external_id]
-    if node.type == OBJECT:
-        parts += [properties.get(key) for key in ("apiVersion", "kind", "metadata")]
-    return properties == {"properties": UNKNOWN} or any(each is UNKNOWN for each in parts)
-
-
-def _allow_for_unknowns(change: Change, *, exists: bool) -> None:
-    if not exists and change.effect is not Effect.FAIL:
-        return
-    if change.effect is Effect.FAIL:
-        # Without the real values, a refusal proves nothing.
-        change.doubt(f"this check lacked values that are known only after apply: {change.reason}")
-        change.effect, change.reason = Effect.UNKNOWN if exists else Effect.CREATE, ""
-        return
-    if change.effect is Effect.NONE:
-        change.effect = Effect.UPDATE
-    replaced = change.effect is Effect.REPLACE
-    causes = [each for each in change.differences if each.forces_replacement or not replaced]
-    if causes and all(has_unknown(each.after) for each in causes):
-        change.doubt(_DEPENDS)
-
-
-def _allow_for_its_condition(change: Change, *, exists: bool) -> None:
-    fate = "removed" if exists else "left out"
-    change.doubt(f"its condition is known only after apply, and it is {fate} if that is false")
-    if exists or change.effect is Effect.FAIL:
-        change.effect = Effect.UNKNOWN
-
-
-def _subject(instance: Instance, properties: Json, namespace: str) -> str:
-    if instance.latest.type != OBJECT:
-        return ""
-    data = instance.data
-    name = repr(UNKNOWN) if has_unknown(_name_in(properties)) else data["name"]
-    elsewhere = "" if data["namespace"] == namespace else f"{data['namespace']}/"
-    return f"{data['kind']} {elsewhere}{name}"
-
-
-def _is_sensitive(instance: Instance | None) -> bool:
-    return instance is not None and instance.latest.sensitive
-
-
-def _is_secret(properties: Json) -> bool:
-    return properties.get("kind") == "Secret"
-
-
-def _conceal(change: Change, mask: Mask) -> None:
-    change.subject, change.reason = mask.text(change.subject), mask.text(change.reason)
-    change.notes = [mask.text(each) for each in change.notes]
-    change.differences = [mask.difference(each) for each in change.differences]
+            changes.absorb_predecessor(change, found)

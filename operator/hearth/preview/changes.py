@@ -1,0 +1,108 @@
+"""What a plan says of one resource, given what its rehearsal found and what it could not know."""
+
+from typing import Any
+
+from hearth.api.base import Json
+from hearth.api.resource import Instance
+from hearth.preview.differences import Mask, between
+from hearth.preview.model import Change, Effect
+from hearth.template import (
+    UNKNOWN,
+    Node,
+    Resolved,
+    has_unknown,
+)
+from hearth.template.builtin import OBJECT
+
+_DEPENDS = "rests on values that are known only after apply"
+
+
+def absorb_predecessor(change: Change, found: Change) -> None:
+    change.hooks += found.hooks
+    explained = any(each.forces_replacement for each in change.differences)
+    if found.effect is Effect.RELEASE:
+        fate = "is gone, or passes on" if found.reason else "is kept, and leaves the stack"
+        change.notes.append(f"its predecessor {fate}")
+    elif found.effect is Effect.DELETE and found.subject and not explained:
+        change.notes.append(f"its predecessor, {found.subject}, is deleted")
+
+
+def absorb(change: Change, found: Change) -> None:
+    change.effect, change.reason, change.differences = found.effect, found.reason, found.differences
+    change.hooks += found.hooks
+    change.notes += found.notes
+    change.certain &= found.certain
+
+
+def add_custody(change: Change, before: Instance, after: Instance) -> None:
+    """These change no field of the thing, but decide whether the stack may delete it."""
+
+    def keys(instance: Instance) -> Json:
+        policy = "Retain" if instance.retain else "Delete"
+        return {"deletion_policy": policy, "external_id": instance.latest.external_id}
+
+    if after.latest.external_id is not None:
+        change.differences = []  # Its properties are no longer applied.
+    change.differences += between(keys(before), keys(after))
+    if change.differences and change.effect is Effect.NONE:
+        change.effect = Effect.UPDATE
+
+
+def name_in(properties: Json) -> Any:
+    metadata = properties.get("metadata")
+    return metadata.get("name") if isinstance(metadata, dict) else None
+
+
+def shapeless(node: Node, resolved: Resolved) -> bool:
+    """Whether too little is known of it for a stand-in to be of any use."""
+    properties = resolved.properties
+    parts = [resolved.external_id]
+    if node.type == OBJECT:
+        parts += [properties.get(key) for key in ("apiVersion", "kind", "metadata")]
+    return properties == {"properties": UNKNOWN} or any(each is UNKNOWN for each in parts)
+
+
+def allow_for_unknowns(change: Change, *, exists: bool) -> None:
+    if not exists and change.effect is not Effect.FAIL:
+        return
+    if change.effect is Effect.FAIL:
+        # Without the real values, a refusal proves nothing.
+        change.doubt(f"this check lacked values that are known only after apply: {change.reason}")
+        change.effect, change.reason = Effect.UNKNOWN if exists else Effect.CREATE, ""
+        return
+    if change.effect is Effect.NONE:
+        change.effect = Effect.UPDATE
+    replaced = change.effect is Effect.REPLACE
+    causes = [each for each in change.differences if each.forces_replacement or not replaced]
+    if causes and all(has_unknown(each.after) for each in causes):
+        change.doubt(_DEPENDS)
+
+
+def allow_for_its_condition(change: Change, *, exists: bool) -> None:
+    fate = "removed" if exists else "left out"
+    change.doubt(f"its condition is known only after apply, and it is {fate} if that is false")
+    if exists or change.effect is Effect.FAIL:
+        change.effect = Effect.UNKNOWN
+
+
+def subject_of(instance: Instance, properties: Json, namespace: str) -> str:
+    if instance.latest.type != OBJECT:
+        return ""
+    data = instance.data
+    name = repr(UNKNOWN) if has_unknown(name_in(properties)) else data["name"]
+    elsewhere = "" if data["namespace"] == namespace else f"{data['namespace']}/"
+    return f"{data['kind']} {elsewhere}{name}"
+
+
+def is_sensitive(instance: Instance | None) -> bool:
+    return instance is not None and instance.latest.sensitive
+
+
+def is_secret(properties: Json) -> bool:
+    return properties.get("kind") == "Secret"
+
+
+def conceal(change: Change, mask: Mask) -> None:
+    change.subject, change.reason = mask.text(change.subject), mask.text(change.reason)
+    change.notes = [mask.text(each) for each in change.notes]
+    change.differences = [mask.difference(each) for each in change.differences]
