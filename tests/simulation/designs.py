@@ -105,7 +105,7 @@ class Designer:
                 }
                 sections = {"parameters": {"uses": {"type": "json"}}, "resources": inner}
                 sections["outputs"] = {"last": {"value": {"get_resource": "y"}}}
-                files[f"{name}.yaml"] = json.dumps(_template(**sections))
+                files[f"{name}.yaml"] = json.dumps(hot(**sections))
                 resource = {"type": f"{name}.yaml", "properties": {"uses": uses}}
             elif shape in ("group", "rolling"):
                 member = self._widget(name, f"{name}.%index%", part, uses)
@@ -119,7 +119,7 @@ class Designer:
             if shape in ("nested", "group") and self.verified[name]:
                 resource["hooks"] = ["verify"]
             resources[name + "2" * part.renamed] = resource
-        return {"template": _template(resources=resources), "files": files}
+        return {"template": hot(resources=resources), "files": files}
 
     def _paths(self, name, part):
         if self.shapes[name] in ("group", "rolling"):
@@ -146,5 +146,5 @@ def healthy(design):
     return {name: healthy_part(part) for name, part in design.items()}
 
 
-def _template(**sections):
+def hot(**sections):
     return {"heat_template_version": "2021-04-16", **sections}

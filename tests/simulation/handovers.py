@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, replace
 
 from tests.simulation.checks import ROOT, Checker
-from tests.simulation.designs import _template, healthy
+from tests.simulation.designs import healthy, hot
 from tests.simulation.scenario import Scenario
 from tests.simulation.server import WIDGET_VERSION
 
@@ -37,8 +37,8 @@ def _clash(one, other):
 class Mover:
     """Designs, as a Holding for each object that the template names."""
 
-    def __init__(self, random, server):
-        self.random, self.server = random, server
+    def __init__(self, random):
+        self.random = random
         self.shapes = None
         self.ranks = random.choice([[0], [0, 1, 2]])
         self.hooks = [hook for hook in ("verify", "pre-delete") if random.random() < 0.25]
@@ -69,8 +69,7 @@ class Mover:
             elif draw < 0.45:
                 design[name] = replace(held, place=self._free_place(design))
             elif draw < 0.6:
-                exists = name in self.server.all("widgets")
-                design[name] = replace(held, external=exists and not held.external)
+                design[name] = replace(held, external=not held.external)
             elif draw < 0.7:
                 design[name] = replace(held, retain=not held.retain)
             elif draw < 0.85:
@@ -112,8 +111,8 @@ class Mover:
             if held.watched and not held.external:
                 reader = self._resource(name, replace(held, external=True))
                 resources[f"reader-{name}"] = reader | {"depends_on": held.place[0]}
-        files = {f"{n}.yaml": json.dumps(_template(resources=r)) for n, r in templates.items()}
-        return {"template": _template(resources=resources), "files": files}
+        files = {f"{n}.yaml": json.dumps(hot(resources=r)) for n, r in templates.items()}
+        return {"template": hot(resources=resources), "files": files}
 
 
 def _owner(widget):
@@ -174,10 +173,12 @@ class Keeper(Checker):
 
 class Handovers(Scenario):
     def cast(self):
-        mover = Mover(self.random, self.server)
+        mover = Mover(self.random)
         return mover, Keeper(self.server, mover)
 
     def apply(self, design):
+        exists = self.server.all("widgets")  # Only those can be external.
+        design = {n: replace(h, external=h.external and n in exists) for n, h in design.items()}
         self.checker.applied(design)
         super().apply(design)
 

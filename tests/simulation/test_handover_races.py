@@ -11,7 +11,7 @@ from tests.simulation.user import User
 class Owner(User):
     def __init__(self):
         super().__init__()
-        self.designer = Mover(self.random, self.server)
+        self.designer = Mover(self.random)
         self.designer.hooks = []
 
     def widgets(self):
