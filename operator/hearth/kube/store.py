@@ -140,6 +140,14 @@ class Store(Generic[Kind]):
                 if selection.namespace in ("", key[0]):
                     self.drop(key, version_number(version))
 
+    async def catch_up(self, namespace: str, root: str) -> None:
+        """Read what has changed under a root Stack, should the watch be behind."""
+        family = f"{names.STACK_LABEL}={root}"
+        selection = Selection(self.resource, namespace, family, metadata_only=True)
+        for each in await self._api.list(selection):
+            if not self.has(each):
+                await self.refresh(*name_of(each))
+
     async def refresh(self, namespace: str, name: str) -> Kind | None:
         before = self.get(namespace, name)
         body = await self._api.get(self.resource, namespace, name)
