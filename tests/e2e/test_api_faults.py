@@ -60,7 +60,7 @@ def test_an_update_outlasts_a_restart_and_deletions_in_a_gap_are_noticed(own_pla
     assert stack.wait_resource("last", "UPDATE_COMPLETE")["metadata"]["uid"] != uid
 
 
-def test_a_retry_sees_a_mark_that_the_watch_has_yet_to_bring(cluster, proxy):
+def test_a_retry_sees_a_mark_that_the_watch_has_yet_to_bring(cluster, operators, proxy):
     cluster.operator.start(through=proxy)
     stack = created(cluster, {"config": config_map()})
     before = stack.resource("config")["status"]["physicalId"]
