@@ -82,6 +82,10 @@ def test_a_leader_paused_past_its_lease_writes_nothing_more(cluster, operators, 
     leader, standby = cluster.operator, operators()
     leader.start(*ELECTED, *SHORT, through=proxy)
     stack = relay.held_update(cluster)
+    # This follows the hook. A write that is paused half sent arrives late, and meets a conflict.
+    stack.wait_resource(
+        "nested.inner", lambda found: found["metadata"]["annotations"]["hearth.dev/facts"]
+    )
 
     leader.process.send(signal.SIGSTOP)
     standby.start(*ELECTED)
