@@ -45,19 +45,48 @@ def group(count, member, **more):
     return {"type": "OS::Heat::ResourceGroup", "properties": properties}
 
 
-def test_leaving_the_rolling_update_strategy_is_an_update_in_place(cluster):
-    def web(strategy, image):
-        spec = {"strategy": {"type": strategy}}
-        return {"web": deployment(name="web", image=image, spec=spec, ready_when="true")}
+def web(strategy, image):
+    spec = {"strategy": {"type": strategy}}
+    return {"web": deployment(name="web", image=image, spec=spec, ready_when="true")}
 
-    stack = created(cluster, web("RollingUpdate", "app:1"))
-    (change,) = plan_and_apply(stack, web("Recreate", "app:2"))["changes"]
-    assert (change["action"], change["certain"]) == ("update", True)
+
+def assert_leaves_the_strategy(plan):
+    (change,) = plan["changes"]
+    assert (change["action"], change["certain"]) == ("update", True), change
     assert {each["path"]: each["after"] for each in change["fields"]} == {
         "spec.strategy.rollingUpdate": None,
         "spec.strategy.type": "Recreate",
         "spec.template.spec.containers[0].image": "app:2",
     }
+
+
+def test_leaving_the_rolling_update_strategy_is_an_update_in_place(cluster):
+    stack = created(cluster, web("RollingUpdate", "app:1"))
+    assert_leaves_the_strategy(plan_and_apply(stack, web("Recreate", "app:2")))
+
+
+def test_what_others_write_during_a_plan_is_neither_a_doubt_nor_a_change(cluster, proxy, tmp_path):
+    created(cluster, web("RollingUpdate", "app:1"))
+    manifest = json.dumps(manifests.stack("app", web("Recreate", "app:2")))
+    kubeconfig = proxy.reroute(cluster.kubeconfig, tmp_path / "kubeconfig")
+
+    def plan():
+        words = "plan", "-", "-o", "json"
+        return json.loads(
+            hearth(cluster, *words, input=manifest, code=3, kubeconfig=kubeconfig).stdout
+        )
+
+    def write():
+        cluster.annotate("Deployment", "web", {"example.com/seen": str(len(proxy.calls))})
+
+    plan()
+    dry_runs = sum(call.writes for call in proxy.calls)
+    assert dry_runs > 2
+    for disturbed in range(dry_runs):
+        turns = iter([False] * disturbed + [True])
+        proxy.clear()
+        proxy.before(lambda call, turns=turns: call.writes and next(turns, False), write)
+        assert_leaves_the_strategy(plan())
 
 
 def scaled(**more):

@@ -1,11 +1,10 @@
 """The one place that says how the tests launch an operator."""
 
-import json
 import re
 
 import urllib3
 
-from hearth.local.files import locked, write_private
+from hearth.local.files import locked
 from hearth.local.plane import OPERATOR_READY_LINE
 from hearth.local.process import Process
 from hearth.local.services import HEARTH
@@ -86,8 +85,4 @@ class Operator:
         )
 
     def _via(self, proxy):
-        settings = json.loads(self.kubeconfig.read_text())
-        settings["clusters"][0]["cluster"] = {"server": proxy.url}
-        path = self.process.pid_file.with_suffix(".kubeconfig")
-        write_private(path, json.dumps(settings))
-        return path
+        return proxy.reroute(self.kubeconfig, self.process.pid_file.with_suffix(".kubeconfig"))

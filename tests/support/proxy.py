@@ -10,6 +10,7 @@ sends its own token.
 """
 
 import asyncio
+import json
 import random
 import ssl
 import threading
@@ -22,6 +23,8 @@ from enum import Enum, auto
 import aiohttp
 from aiohttp import web
 from yarl import URL
+
+from hearth.local.files import write_private
 
 _FORWARDED = ("Authorization", "Accept", "Content-Type", "Impersonate-User", "User-Agent")
 _MOST_CALLS = 100_000
@@ -118,6 +121,23 @@ class FaultProxy:
         rule = Rule(fault, when, chance, times, retry_after)
         self._rules = [*self._rules, rule]
         return rule
+
+    def before(self, when, act):
+        """From now on, call `act` before each request that fits is forwarded."""
+
+        def never(call):
+            if when(call):
+                act()
+            return False
+
+        self.inject(Fault.FAIL, never)
+
+    def reroute(self, kubeconfig, path):
+        """Write to `path` a kubeconfig with the same credentials that leads here, and return it."""
+        settings = json.loads(kubeconfig.read_text())
+        settings["clusters"][0]["cluster"] = {"server": self.url}
+        write_private(path, json.dumps(settings))
+        return path
 
     def clear(self):
         """Treat new requests well again. What was stalled stays so, like a dead connection."""

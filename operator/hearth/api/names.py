@@ -83,6 +83,11 @@ def parent_of(name: str) -> str:
     return name.rpartition(".")[0]
 
 
+def levels_of(name: str) -> list[str]:
+    """A StackResource, and those of the nested stacks around it, nearest first."""
+    return [name, *ancestors_of(name)[:-1]]
+
+
 def ancestors_of(name: str) -> list[str]:
     """The Stacks above a StackResource or child Stack, nearest first."""
     found = []

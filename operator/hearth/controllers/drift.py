@@ -31,10 +31,9 @@ async def tend(runtime: Runtime, host: ResourceHost, sheet: Worksheet) -> float 
     # A Job can outlast the action that timed out on it, succeed, and be removed by its TTL.
     may_finish = current and current.applied and current.traits.disposable and not current.finished
     leaving = sheet.order.verb is Verb.DELETE or root.deleting or (current and current.deleted)
-    if not in_place:
+    if leaving or not in_place:
         status.symptom = None
-    if not current or not (in_place or may_finish) or leaving:
-        status.symptom = None
+    if leaving or not (current and (in_place or may_finish)):
         return None
     kind = runtime.catalog[current.definition.type]
     if not kind.monitored:

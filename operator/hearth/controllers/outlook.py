@@ -23,7 +23,7 @@ def _run_of(runtime: Runtime, root: Stack, name: str) -> Underway | None:
 
 
 def dropped(runtime: Runtime, root: Stack, name: str) -> bool:
-    for level in (name, *names.ancestors_of(name)[:-1]):
+    for level in names.levels_of(name):
         resource = runtime.resources.get(root.namespace, level)
         run = resource and _run_of(runtime, root, names.parent_of(level))
         if resource and run and run.drops(resource.spec.resource):

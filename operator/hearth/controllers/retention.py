@@ -15,7 +15,7 @@ from hearth.controllers.runtime import Runtime
 from hearth.kube.vault import Unreadable
 from hearth.template import Inputs, Template, TemplateError, compile_template
 from hearth.template.expressions import NoFacts
-from hearth.template.partial import compile_members, describe_ahead
+from hearth.template.partial import compile_ahead
 
 
 async def retained(runtime: Runtime, root: Stack, stack: str) -> frozenset[str]:
@@ -97,15 +97,12 @@ async def _root(runtime: Runtime, root: Stack) -> Template | None:
 async def _child(runtime: Runtime, root: Stack, stack: str) -> Template | None:
     parent = await as_specified(runtime, root, names.parent_of(stack))
     resource = runtime.resources.get(root.namespace, stack)
-    node = parent.nodes.get(resource.spec.resource) if parent and resource else None
-    if parent is None or node is None or not node.nested:
+    if parent is None or resource is None:
         return None
     inputs, schemas = await _inputs(runtime, root), runtime.catalog.schemas
     child = runtime.stacks.get(root.namespace, stack)
     state = child.spec.parent.state if child and child.spec.parent else None
-
-    def members() -> Template | None:
-        return compile_members(describe_ahead(parent, node.name, state), stack, inputs, schemas)
-
-    template: Template | None = await runtime.offload(members)
+    template: Template | None = await runtime.offload(
+        lambda: compile_ahead(parent, resource.spec.resource, state, stack, inputs, schemas)
+    )
     return template

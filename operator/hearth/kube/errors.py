@@ -21,6 +21,13 @@ class PassingFault(Exception):
         self.retry_after = retry_after
 
 
+class Contended(PassingFault):
+    """Someone else wrote to an object between our read and our write."""
+
+    def __init__(self, subject: object, *, retry_after: float | None = 0.05) -> None:
+        super().__init__(f"{subject} is being changed by others", retry_after=retry_after)
+
+
 class ApiError(Exception):
     """The API server understood the request and refused it."""
 

@@ -97,12 +97,16 @@ class Store(Generic[Kind]):
             log.error("%s %s/%s cannot be read: %s", self._model.__name__, *key, why)
             return old
         new.annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
-        self._objects[key] = new
-        for stack in names.ancestors_of(key[1]) if old is None else ():
-            self._below.setdefault((key[0], stack), {})[key[1]] = None
+        self._keep(new)
+        return new
+
+    def _keep(self, new: Kind) -> None:
+        key = new.namespace, new.name
+        old, self._objects[key] = self._objects.get(key), new
+        for stack in names.ancestors_of(new.name) if old is None else ():
+            self._below.setdefault((new.namespace, stack), {})[new.name] = None
         for listener in self.listeners:
             listener(old, new)
-        return new
 
     def drop(self, key: Name, version: int) -> None:
         """The object was gone as of this resourceVersion."""

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hearth.api import names
 from hearth.api.base import Json
@@ -13,7 +13,7 @@ from hearth.api.stack import Stack
 from hearth.engine import holdings
 from hearth.kube.api import STACK_RESOURCES, STACKS, Api, Resource, Selection
 from hearth.kube.discovery import Discovery
-from hearth.kube.errors import Invalid, NotFound
+from hearth.kube.errors import Conflict, Invalid, NotFound
 from hearth.kube.informer import Informer
 from hearth.kube.store import Store
 from hearth.kube.transport import Request, Transport
@@ -31,6 +31,14 @@ class Write:
 
     before: Json | None
     after: Json | None
+
+
+def _merged(base: Any, ours: Any, theirs: Any) -> Any:
+    """Both sides' changes to `base`, and ours where they clash. None stands for absent."""
+    if not all(isinstance(each, dict) for each in (base, ours, theirs)):
+        return theirs if ours == base else ours
+    values = {key: _merged(base.get(key), ours.get(key), theirs.get(key)) for key in ours | theirs}
+    return {key: value for key, value in values.items() if value is not None}
 
 
 class DryRun:
@@ -69,9 +77,20 @@ class DryRun:
         return answer
 
     async def _judge(self, request: Request) -> Json:
-        return await self._transport.send(
-            replace(request, query={**request.query, "dryRun": "All"})
-        )
+        try:
+            return await self._transport.send(
+                replace(request, query={**request.query, "dryRun": "All"})
+            )
+        except Conflict:
+            await self._catch_up(request.path)
+            raise
+
+    async def _catch_up(self, path: str) -> None:
+        """Take in what others have written since, so that the next try names the stored version."""
+        stored, written = self._read.get(path), self._written.get(path)
+        if stored and written:
+            self._read[path] = await self._transport.send(Request("GET", path))
+            self._written[path] = _merged(stored, written, self._read[path])
 
     def _mended(self, request: Request, error: Invalid) -> list[list[str | int]]:
         """The parts from which an earlier patch removed a field that the server now refuses."""
@@ -126,9 +145,7 @@ class DryRun:
 class _Resources(Store[StackResource]):
     def assume(self, resource: StackResource) -> None:
         """Who may take or delete an object depends on how far the other resources have got."""
-        self._objects[resource.namespace, resource.name] = resource
-        for stack in names.ancestors_of(resource.name):
-            self._below.setdefault((resource.namespace, stack), {})[resource.name] = None
+        self._keep(resource)
 
     async def annotate(
         self, subject: StackResource, annotations: dict[str, str | None]
@@ -154,6 +171,17 @@ class DryHost:
         self.wanted: dict[str, set[str]] = {}
         """For each stack that has been reached, the resources of its new template."""
         self.template_of: Callable[[str], Template | None] = lambda _: None
+        self._readers: dict[str, None] = {}
+        self._holders: dict[str, dict[str, None]] = {}
+        self.resources.listeners.append(self._index)
+
+    def _index(self, _: StackResource | None, new: StackResource | None) -> None:
+        """Names are only added: a rehearsal changes a status in place, and tells no listener."""
+        if new and new.spec.definition.external_id:
+            self._readers[new.name] = None
+        if new:
+            for handle in holdings.handles(new.status):
+                self._holders.setdefault(handle, {})[new.name] = None
 
     async def load(self) -> None:
         family = f"{names.STACK_LABEL}={self.root.name}"
@@ -172,16 +200,18 @@ class DryHost:
         return self.resources.get(self.root.namespace, name)
 
     def readers(self) -> list[StackResource]:
-        return [each for each in self.resources.all() if each.spec.definition.external_id]
+        found = filter(None, map(self.follow_resource, self._readers))
+        return [each for each in found if each.spec.definition.external_id]
 
     def holders(self, handle: str) -> list[StackResource]:
-        return [each for each in self.resources.all() if handle in holdings.handles(each.status)]
+        found = filter(None, map(self.follow_resource, self._holders.get(handle, ())))
+        return [each for each in found if handle in holdings.handles(each.status)]
 
     def outlived(self, mandate: Mandate) -> bool:
         return False
 
     def dropped(self, name: str) -> bool:
-        for level in (name, *names.ancestors_of(name)[:-1]):
+        for level in names.levels_of(name):
             resource, wanted = self.follow_resource(level), self.wanted.get(names.parent_of(level))
             if resource and wanted is not None and resource.spec.resource not in wanted:
                 return True

@@ -1,5 +1,6 @@
 """Takes one StackResource through the engine's state machine, and notes what it asks for."""
 
+import contextlib
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -23,7 +24,7 @@ from hearth.engine.outcomes import (
     Waiting,
 )
 from hearth.engine.work import Situation, Worksheet
-from hearth.kube.errors import ApiError, Forbidden, PassingFault
+from hearth.kube.errors import ApiError, Contended, Forbidden, PassingFault
 from hearth.kube.vault import Unreadable
 from hearth.preview import differences
 from hearth.preview.dryrun import DryHost, Write
@@ -36,6 +37,7 @@ from hearth.template import TemplateError
 
 UNANSWERED = (Forbidden, PassingFault, Unreadable)
 """What keeps a question from being answered now, and says nothing about the apply."""
+_TRIES = 10
 _IDENTITY = ("apiVersion", "kind", "metadata.name", "metadata.namespace")
 _NOT_OURS = "its object is still in use, is gone, or has passed to another resource"
 
@@ -94,6 +96,7 @@ class Rehearsal:
                 break
             else:
                 status.work.not_before = None
+        self._host.resources.assume(self.result)
         self.change.effect = self._effect()
         if self.change.effect is Effect.FAIL and status.result:
             self.change.reason = status.result.message
@@ -113,7 +116,7 @@ class Rehearsal:
     async def _answer(self, ask: Ask) -> Outcome:
         outcome: Outcome
         try:
-            outcome = await self._ask(ask)
+            outcome = await self._insist(ask)
         except UNANSWERED as error:
             outcome = self._assume(ask, explain(error))
         except (ApiError, TemplateError) as error:
@@ -127,6 +130,12 @@ class Rehearsal:
         elif isinstance(outcome, Replace | Observed) and outcome.reason:
             self.change.reason = outcome.reason
         return replace(outcome, untouched=True) if isinstance(outcome, Failed) else outcome
+
+    async def _insist(self, ask: Ask) -> Outcome:
+        for _ in range(_TRIES - 1):
+            with contextlib.suppress(Contended):
+                return await self._ask(ask)
+        return await self._ask(ask)
 
     async def _ask(self, ask: Ask) -> Outcome:
         instance = ask.instance

@@ -1,5 +1,6 @@
 """A whole traversal on dry runs: the forward pass through every nested stack, then the cleanup."""
 
+import functools
 import graphlib
 from dataclasses import dataclass, field, replace
 
@@ -34,7 +35,7 @@ from hearth.template import (
     has_unknown,
     settle_group,
 )
-from hearth.template.partial import compile_members, describe_ahead
+from hearth.template.partial import compile_ahead, compile_members
 
 
 @dataclass
@@ -61,7 +62,7 @@ class Traversal:
     """The predecessors that earlier traversals replaced."""
 
     async def run(self, template: Template) -> dict[str, Output]:
-        self.host.template_of = lambda stack: self._foresee(template, stack)
+        self.host.template_of = functools.cache(lambda stack: self._foresee(template, stack))
         for each in self.host.resources.all():
             self._left_over.update((each.name, old.incarnation) for old in each.status.retired)
         outputs = await self._forward(_Level(self.host.root.name, template, self.mandate))
@@ -73,15 +74,14 @@ class Traversal:
     def _foresee(self, root: Template, stack: str) -> Template | None:
         if stack == self.host.root.name:
             return root
-        parent = self._foresee(root, names.parent_of(stack))
+        parent = self.host.template_of(names.parent_of(stack))
         resource = self.host.follow_resource(stack)
-        node = parent.nodes.get(resource.spec.resource) if parent and resource else None
-        if parent is None or node is None or not node.nested:
+        if parent is None or resource is None:
             return None
         child = self.host.stacks.get(self.host.root.namespace, stack)
         state = child.spec.parent.state if child and child.spec.parent else None
-        description = describe_ahead(parent, node.name, state)
-        return compile_members(description, stack, self.inputs, self.catalog.schemas)
+        node = resource.spec.resource
+        return compile_ahead(parent, node, state, stack, self.inputs, self.catalog.schemas)
 
     async def _forward(self, level: _Level) -> dict[str, Output]:
         template, nodes = level.template, level.template.nodes

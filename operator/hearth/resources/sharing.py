@@ -5,10 +5,15 @@ from hearth.api.resource import Instance, StackResource
 from hearth.resources.protocol import Host
 
 
+def around(host: Host, resource: StackResource) -> list[StackResource]:
+    """The nested stacks that it is in, nearest first."""
+    above = names.levels_of(resource.name)[1:]
+    return list(filter(None, (host.resources.get(resource.namespace, each) for each in above)))
+
+
 def on_its_way_out(host: Host, resource: StackResource) -> bool:
-    for name in names.ancestors_of(resource.name)[:-1]:
-        above = host.resources.get(resource.namespace, name)
-        if above and above.status.current and not above.status.current.traits.composite:
+    for above in around(host, resource):
+        if above.status.current and not above.status.current.traits.composite:
             return True  # Its nested stack has been replaced by a plain resource.
     return host.dropped(resource.name)
 

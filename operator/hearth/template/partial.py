@@ -13,9 +13,20 @@ from hearth.template.template import Template
 from hearth.template.values import UNKNOWN, has_unknown
 
 
-def describe_ahead(parent: Template, node: str, state: str | None) -> Mapping[str, Any]:
-    """What a nested node resolves to before any resource is known. `state` is a group's JSON."""
-    return settle_group(parent.resolve(node, NoFacts()).properties, json.loads(state or "{}"))[0]
+def compile_ahead(
+    parent: Template,
+    node: str,
+    state: str | None,
+    name: str,
+    root: Inputs,
+    schemas: Mapping[str, TypeSchema],
+) -> Template | None:
+    """A node's members, if it has any, before any resource is known. `state` is a group's JSON."""
+    if node not in parent.nodes or not parent.nodes[node].nested:
+        return None
+    properties = parent.resolve(node, NoFacts()).properties
+    description = settle_group(properties, json.loads(state or "{}"))[0]
+    return compile_members(description, name, root, schemas)
 
 
 def compile_members(

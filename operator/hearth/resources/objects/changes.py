@@ -5,7 +5,7 @@ from dataclasses import replace
 from hearth.api.base import Json
 from hearth.engine.notices import listed
 from hearth.engine.outcomes import Done, Failed, Learned, Replace, Waiting
-from hearth.kube.errors import ApiError, Conflict, Forbidden, Invalid, PassingFault
+from hearth.kube.errors import ApiError, Conflict, Contended, Forbidden, Invalid
 from hearth.resources.objects import inplace, manifests, ownership, readiness, waits
 from hearth.resources.objects.readiness import State
 from hearth.resources.objects.target import Target, immutable_fields
@@ -32,7 +32,7 @@ async def bring(target: Target, *, creating: bool) -> Progressing | Replace:
             return await _apply(target, live, creating=creating)
         except Conflict:
             live = await target.read()
-    raise PassingFault(f"{target} is being changed by others")
+    raise Contended(target, retry_after=None)
 
 
 def ended(live: Json, learned: Learned) -> Learned:

@@ -34,7 +34,7 @@ async def inhabited(call: Call, live: Json) -> bool:
             if instance is each.status.current and not _leaves(host, each):
                 return True
             if managed and host.root.deleting:
-                levels.update((each.name, *names.ancestors_of(each.name)[:-1]))
+                levels.update(names.levels_of(each.name))
     # A deletion also honours a spec that is not in place, but tells each resource only in its turn.
     for stack in {names.parent_of(each) for each in levels}:
         if any(names.resource_name(stack, each) in levels for each in await host.retained(stack)):
@@ -52,11 +52,6 @@ def _contents(live: Json) -> re.Pattern[str] | None:
     return None
 
 
-def _around(host: Host, resource: StackResource) -> list[StackResource]:
-    above = (host.resources.get(resource.namespace, n) for n in names.ancestors_of(resource.name))
-    return list(filter(None, above))
-
-
 def _leaves(host: Host, resource: StackResource) -> bool:
     return host.root.deleting or sharing.on_its_way_out(host, resource)
 
@@ -65,14 +60,14 @@ def _retains(host: Host, resource: StackResource) -> bool:
     """By its own policy, or that of a nested stack around it which goes as a whole."""
     return resource.spec.policy.retain or any(
         each.spec.policy.retain and (each.status.retired or _leaves(host, each))
-        for each in _around(host, resource)
+        for each in sharing.around(host, resource)
     )
 
 
 async def note_retained(target: Target) -> None:
     """Tell the Stack's containers of a retained object, whose own record goes before they do."""
     call, host = target.call, target.call.host
-    levels = call.resource, *_around(host, call.resource)
+    levels = call.resource, *sharing.around(host, call.resource)
     retained = call.instance.retain or any(each.spec.policy.retain for each in levels)
     if not (retained or call.definition.external_id is not None):
         return
@@ -81,7 +76,7 @@ async def note_retained(target: Target) -> None:
         ("v1", "Namespace", target.namespace),
         (f"{_DEFINITIONS}/v1", "CustomResourceDefinition", f"{target.resource.plural}.{group}"),
     ):
-        identity = f"{api_version.rpartition('/')[0]}/{kind}/{call.resource.namespace}/{name}"
+        identity = manifests.identity(api_version, kind, call.resource.namespace, name)
         if any(_deletes(host, each) for each in host.holders(identity)):
             container = await host.discovery.find(api_version, kind)
             patch = {"metadata": {"annotations": {names.KEEPS: str(target)}}}

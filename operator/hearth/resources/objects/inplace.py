@@ -4,7 +4,7 @@ import contextlib
 
 from hearth.api.base import Json
 from hearth.api.states import Action
-from hearth.kube.errors import ApiError, Conflict, Invalid, PassingFault
+from hearth.kube.errors import ApiError, Conflict, Contended, Invalid
 from hearth.resources.objects import managers, manifests, ownership, suspension
 from hearth.resources.objects.target import Target
 
@@ -29,7 +29,7 @@ async def resume(target: Target, live: Json) -> Json:
         if (again := await target.read()) is None or not target.is_mine(again):
             break
         live = again
-    raise PassingFault(f"{target} is being changed by others")
+    raise Contended(target, retry_after=None)
 
 
 async def _apply(target: Target, live: Json) -> Json:
@@ -54,9 +54,9 @@ async def repair(target: Target, live: Json | None) -> Json:
     try:
         return await target.apply(live)
     except Invalid as error:
-        if live is None or not await _clearance(target, live, error):
+        if live is None or not (patch := await _clearance(target, live, error)):
             raise
-    return await change(target, live)
+    return await change(target, await target.patch(live, patch))
 
 
 async def _clearance(target: Target, live: Json, error: Invalid) -> Json | None:

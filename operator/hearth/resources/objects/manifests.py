@@ -26,6 +26,11 @@ def group_kind(manifest: Json) -> tuple[str, str]:
     return manifest["apiVersion"].rpartition("/")[0], manifest["kind"]
 
 
+def identity(api_version: str, kind: str, namespace: str, name: str) -> str:
+    """What two manifests share if they are for one object."""
+    return f"{api_version.rpartition('/')[0]}/{kind}/{namespace}/{name}"
+
+
 def mistake(manifest: Json, name: str, namespace: str) -> str | None:
     """What would make the request itself go wrong, before the API server can judge it."""
     if name in (".", "..") or re.search(r"[/%\x00-\x1f]", name):

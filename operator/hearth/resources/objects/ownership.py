@@ -95,7 +95,7 @@ async def _given_up_further_on(target: Target, holder: StackResource, owner: Own
     """The holder may come later in the graph, and even depend on the object's new owner."""
     host = target.call.host
     with contextlib.suppress(TemplateError):
-        for name in (*reversed(names.ancestors_of(holder.name)[:-1]), holder.name):
+        for name in reversed(names.levels_of(holder.name)):
             level = host.resources.get(holder.namespace, name)
             template = await host.foresee(names.parent_of(name))
             if level is None or template is None:

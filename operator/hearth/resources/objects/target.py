@@ -9,7 +9,15 @@ from hearth.api.base import Json
 from hearth.engine.notices import listed
 from hearth.engine.outcomes import Learned
 from hearth.kube.api import Resource, Selection
-from hearth.kube.errors import ApiError, Conflict, Forbidden, Invalid, NotFound, PassingFault
+from hearth.kube.errors import (
+    ApiError,
+    Conflict,
+    Contended,
+    Forbidden,
+    Invalid,
+    NotFound,
+    PassingFault,
+)
 from hearth.kube.watches import Followed
 from hearth.resources.objects import managers, manifests
 from hearth.resources.payloads import keyed_hash
@@ -153,7 +161,7 @@ class Target:
                 self.resource, self.namespace, self.name, patch | {"metadata": metadata}
             )
         except (Conflict, NotFound) as error:
-            raise PassingFault(f"{self} is being changed by others", retry_after=0.05) from error
+            raise Contended(self) from error
         return patched
 
     async def mark(self, live: Json) -> Json:
@@ -172,7 +180,7 @@ class Target:
         except Invalid as error:
             return immutable_fields(error)
         except Conflict as error:
-            raise PassingFault(f"{self} is being changed by others", retry_after=0.05) from error
+            raise Contended(self) from error
         return [path for path, _, _ in manifests.differences(live, wanted)]
 
     def fingerprint(self, live: Json) -> str:

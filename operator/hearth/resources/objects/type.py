@@ -21,7 +21,7 @@ from hearth.engine.outcomes import (
 )
 from hearth.engine.redaction import redact
 from hearth.kube.discovery import UnknownKind
-from hearth.kube.errors import Conflict, Invalid, PassingFault
+from hearth.kube.errors import Conflict, Contended, Invalid
 from hearth.resources.objects import (
     changes,
     containers,
@@ -103,7 +103,7 @@ class KubernetesObject(ResourceType):
         name = definition.external_id or metadata.get("name")
         name = name or names.generated_name(resource.namespace, resource.name, incarnation)
         return Identity(
-            key=f"{group}/{kind}/{namespace}/{name}",
+            key=manifests.identity(properties["apiVersion"], kind, namespace, name),
             traits=Traits(
                 holds_data=_holds_data(properties), disposable=(group, kind) in _RUN_ONCE
             ),
@@ -146,7 +146,7 @@ class KubernetesObject(ResourceType):
             try:
                 await target.apply(live, dry_run=True)
             except Conflict as error:
-                raise PassingFault(f"{target} is being changed", retry_after=0.05) from error
+                raise Contended(target) from error
             except Invalid as error:
                 if not await inplace.gets_past(target, live, error):
                     return await changes.diagnose(target, live, error)
@@ -176,7 +176,7 @@ class KubernetesObject(ResourceType):
                     propagation="Foreground" if owns_pods else "Background",
                 )
             except Conflict as error:
-                raise PassingFault(f"{target} is being changed", retry_after=0.05) from error
+                raise Contended(target) from error
         if lingering is None:
             return Done()
         return changes.await_gone(target, lingering, untouched=False)
