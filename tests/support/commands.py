@@ -7,6 +7,7 @@ import pty
 import re
 import select
 import shlex
+import signal
 import struct
 import subprocess
 import termios
@@ -57,6 +58,12 @@ def stack_file(directory, resources, **spec):
     return path
 
 
+def _take_terminal(descriptor):
+    os.login_tty(descriptor)
+    # A test run that a script put in the background ignores Ctrl-C, and would pass that on.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 class Terminal:
     """`hearth` in the foreground of a pseudo-terminal."""
 
@@ -68,7 +75,7 @@ class Terminal:
             inherited.pop(name, None)
         self._process = subprocess.Popen(
             ["hearth", *map(str, arguments)],
-            preexec_fn=lambda: os.login_tty(slave),
+            preexec_fn=lambda: _take_terminal(slave),
             env=inherited | {"KUBECONFIG": str(cluster.kubeconfig), "TERM": "xterm"} | variables,
         )
         os.close(slave)
