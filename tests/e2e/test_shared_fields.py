@@ -116,6 +116,11 @@ def test_an_edited_item_that_clashes_with_the_manifest_is_repaired(cluster):
     stack = created(cluster, clashing())
     edit_items(cluster)
     cluster.eventually(lambda: items_are_back(cluster))
+    cluster.wait(
+        "Deployment",
+        "web",
+        lambda found: found["status"]["observedGeneration"] == found["metadata"]["generation"],
+    )
     stack.act("check").wait_state("CHECK_COMPLETE")
 
 
