@@ -4,6 +4,7 @@ import base64
 import json
 
 from tests.support import manifests
+from tests.support.accounts import may
 from tests.support.commands import hearth, shard_options
 from tests.support.manifests import config_map, deployment, job, secret, service, value
 
@@ -211,6 +212,10 @@ def test_secrets_are_masked_and_missing_rights_are_named(cluster):
     cluster.kubectl("create", "role", "viewer", "--verb=get,list", f"--resource={readable}")
     account = f"--serviceaccount={cluster.namespace}:viewer"
     cluster.kubectl("create", "rolebinding", "viewer", "--role=viewer", account)
+    viewer = f"system:serviceaccount:{cluster.namespace}:viewer"
+    cluster.eventually(
+        lambda: may(cluster, viewer, "get", "configmaps", namespace=cluster.namespace)
+    )
     changes = planned(cluster, new, kubeconfig=cluster.kubeconfig_for("viewer"))
     assert changes["app.login"]["action"] == changes["app.web"]["action"] == "unknown"
     assert (changes["app.plain"]["action"], changes["app.plain"]["certain"]) == ("update", False)
