@@ -163,10 +163,12 @@ def test_a_stateful_set_that_a_bad_pod_holds_up_says_how_to_go_on(cluster):
 
 
 def test_a_job_that_succeeds_after_the_timeout_and_expires_is_not_run_again(cluster):
-    task = job(name="task", waiting="ContainerCreating", spec={"ttlSecondsAfterFinished": 2})
-    stack = cluster.stack("app", {"task": task}, timeout="3s")
-    stack.wait_resource("task", "CREATE_FAILED")
+    task = job(name="task", waiting="ContainerCreating", timeout="1s")
+    stack = cluster.stack("app", {"task": task})
+    failure(stack, "CREATE_FAILED", "TimedOut")
     let_pods_start(cluster, "job")
+    stack.wait_resource("task", lambda found: found["status"]["current"]["finished"])
+    cluster.patch("Job", "task", {"spec": {"ttlSecondsAfterFinished": 0}})
     cluster.wait_gone("Job", "task")
-    stack.update(timeout="20s").wait_state("UPDATE_COMPLETE")
+    stack.act("retry").wait_state("UPDATE_COMPLETE")
     assert cluster.get("Job", "task") is None
