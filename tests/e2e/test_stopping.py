@@ -223,9 +223,10 @@ def test_the_deadline_of_a_superseded_traversal_passes_unnoticed(cluster):
 
 def test_a_time_out_stops_the_work_and_rolls_back(cluster):
     stack = created(cluster, {"thing": rehearsal()}, rollbackOnFailure=True)
-    stack.update({"thing": rehearsal("2", wait_secs=FOR_EVER)}, timeout="3s")
+    wait_work(stack.update({"thing": rehearsal("2", wait_secs=FOR_EVER)}), "thing", "for ever")
+    stack.update(timeout="1s")  # Only now, or it could pass before there is work to stop.
     found = stack.wait(lambda found: found["status"]["traversal"]["action"] == "ROLLBACK")
-    assert found["status"]["history"][1]["reason"] == "TimedOut"
+    assert found["status"]["history"][2]["reason"] == "TimedOut"
     assert notes(cluster, "app.thing", "UpdateFailed")[0].startswith("the stack timed out")
 
 
