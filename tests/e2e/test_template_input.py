@@ -68,8 +68,8 @@ def test_greedy_templates_are_refused_under_a_cap_on_memory(cluster, own_operato
 
 def test_one_tenants_slow_expressions_leave_room_for_another(cluster):
     endless = value({"yaql": {"expression": "range(9999).select(range(9999).sum()).sum()"}})
-    slow = [cluster.stack(f"slow-{index}", {"v": endless}) for index in range(12)]
     other = cluster.new_namespace()
+    slow = [cluster.stack(f"slow-{index}", {"v": endless}) for index in range(12)]
 
     modest = manifests.stack("modest", {"v": value({"yaql": {"expression": "1 + 1"}})})
     cluster.apply(modest, namespace=other)
