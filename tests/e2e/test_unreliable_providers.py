@@ -188,6 +188,7 @@ def test_deleting_a_stack_sees_an_open_create_to_its_end(cluster, endpoint):
 def test_a_hanging_provider_is_tried_again_and_can_be_abandoned(cluster, endpoint):
     thing = RemoteType(cluster, http={"url": endpoint.url, "timeoutSeconds": 1})
     stack = cluster.stack("app", {"thing": thing()})
+    endpoint.next("CREATE")  # A delivery may also time out before it is sent.
     wait_work(stack, "thing", "no response within 1s")
     stack.delete(wait=False)
     wait_work(stack, "thing", "hearth.dev/abandon=true")
