@@ -75,6 +75,10 @@ def test_a_size_that_was_not_lowered_never_replaces_it(cluster, resources, size)
     stack = created(cluster, resources("1Gi", recreate=True), rollbackOnFailure=True)
     before, _ = bound(cluster)
     stack.update(resources("10Gi", recreate=True) | {"bad": BAD}).wait_state("ROLLBACK_COMPLETE")
+    # Until the volume has grown, Kubernetes lets the request be lowered to anything above 1Gi.
+    cluster.wait(
+        "PersistentVolumeClaim", "data", lambda c: c["status"]["capacity"]["storage"] == "10Gi"
+    )
     stack.update(resources(size, recreate=True)).wait_state("UPDATE_COMPLETE")
     assert bound(cluster) == (before, "10Gi")
 
