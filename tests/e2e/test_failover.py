@@ -17,6 +17,7 @@ from tests.support import relay
 from tests.support.manifests import config_map
 from tests.support.operators import LISTEN, SHARD_LABEL
 from tests.support.proxy import Fault
+from tests.support.templates import wait_reason
 
 ELECTED = "--leader-elect", *LISTEN
 SHORT = "--lease-duration", "8"
@@ -30,6 +31,11 @@ def lease_of(cluster):
 
 def record_lease(cluster):
     return cluster.record("Lease", namespace=cluster.operator.namespace)
+
+
+def wait_events_posted(cluster, operator):
+    cluster.eventually(lambda: "HookPending" in [each["reason"] for each in cluster.events()])
+    cluster.eventually(lambda: operator.metric("hearth_event_backlog") == 0)
 
 
 def handover(cluster, leases):
@@ -64,6 +70,7 @@ def test_a_leader_that_stops_hands_over_without_the_wait(cluster, operators):
     leader.start(*for_an_hour)
     standby.start(*for_an_hour, until=STANDING_BY)
     stack = relay.held_update(cluster)
+    wait_events_posted(cluster, leader)  # A stop gives them one second, and drops the rest.
 
     leader.stop()
     released, taken = handover(cluster, leases)
@@ -72,6 +79,7 @@ def test_a_leader_that_stops_hands_over_without_the_wait(cluster, operators):
     relay.finish(stack)
     assert leader.log.splitlines()[-1].endswith("INFO stopped")
     assert "WARNING" not in leader.log + standby.log
+    cluster.eventually(lambda: cluster.events("app")[-1]["reason"] == "UpdateComplete")
     sequences = [
         int(e["metadata"]["annotations"]["hearth.dev/sequence"]) for e in cluster.events("app")
     ]
@@ -82,10 +90,12 @@ def test_a_leader_paused_past_its_lease_writes_nothing_more(cluster, operators, 
     leader, standby = cluster.operator, operators()
     leader.start(*ELECTED, *SHORT, through=proxy)
     stack = relay.held_update(cluster)
-    # This follows the hook. A write that is paused half sent arrives late, and meets a conflict.
+    # These follow the hook. A write that is paused half sent arrives late, and meets a conflict.
     stack.wait_resource(
         "nested.inner", lambda found: found["metadata"]["annotations"]["hearth.dev/facts"]
     )
+    wait_reason(stack, "hook pre-update")
+    wait_events_posted(cluster, leader)
 
     leader.process.send(signal.SIGSTOP)
     standby.start(*ELECTED)
