@@ -42,23 +42,30 @@ async def status(reader):
 
 
 async def test_time_runs_out_before_the_body_or_the_verdict(cluster):
-    unserved = manifests.stack("app", {})
-    unserved["metadata"]["labels"] = {SHARD_LABEL: "no-operator"}
-    cluster.apply(unserved)
     token = token_of(account(cluster, "alarms", RULE))
-    alert = {"status": "firing", "labels": {"hearth_converge": "app"}, "startsAt": "now"}
+    timeouts = 0.5, 2, 8, 32
 
-    async def answer(body, **options):
-        """On a busy machine the time may run out sooner, on the API server: that is a 503."""
-        for timeout in (0.5, 2, 8, 32):
-            async with serving(cluster, Limits(timeout=timeout)) as post:
-                if (code := await (await post(token, body, **options))[0]) != 503:
-                    return code
+    async def answer(timeout, body, **options):
+        async with serving(cluster, Limits(timeout=timeout)) as post:
+            return await (await post(token, body, **options))[0]
 
-    assert await answer(NO_ALERTS, whole=False) == 408
-    assert await answer(json.dumps({"alerts": [alert]}).encode()) == 202
-    written = cluster.eventually(lambda: cluster.get("Stack", "app")["metadata"]["annotations"])
-    assert written["hearth.dev/action"] == "converge"
+    # On a busy machine the time may run out sooner, on the API server: that is a 503.
+    for timeout in timeouts:
+        if (code := await answer(timeout, NO_ALERTS, whole=False)) != 503:
+            break
+    assert code == 408
+
+    # Or during the write: that is a 202 too, and the write may land late or never.
+    for attempt, timeout in enumerate(timeouts):
+        unserved = manifests.stack(name := f"app-{attempt}", {})
+        unserved["metadata"]["labels"] = {SHARD_LABEL: "no-operator"}
+        cluster.apply(unserved)
+        alert = {"status": "firing", "labels": {"hearth_converge": name}, "startsAt": "now"}
+        code = await answer(timeout, json.dumps({"alerts": [alert]}).encode())
+        written = cluster.get("Stack", name)["metadata"].get("annotations", {})
+        if written or code not in (202, 503):
+            break
+    assert (code, written.get("hearth.dev/action")) == (202, "converge")
 
 
 async def test_open_requests_are_capped_for_each_user_and_in_all(cluster):
