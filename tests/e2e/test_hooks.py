@@ -142,15 +142,15 @@ def test_a_rejected_pre_hook_leaves_the_resource_untouched_and_not_failed(cluste
     assert version(backing(stack, "config")) == before
 
 
-def test_a_pre_create_hook_that_timed_out_waits_again_on_retry(cluster):
-    stack = cluster.stack("app", {"config": config_map(hooks=["pre-create"])}, timeout="3s")
-    stack.wait_state("CREATE_FAILED")
+def test_a_pre_create_hook_that_timed_out_waits_again_the_next_time(cluster):
+    stack = cluster.stack("app", {"config": config_map(hooks=["pre-create"])})
+    # Only the traversal that is to time out has a short time: the others have to reach the hook.
+    stack.wait_hook("config", "pre-create")
+    stack.update(timeout="2s").wait_state("UPDATE_FAILED")
     assert stalled(stack)[0] == "TimedOut"
     stack.wait_resource("config", "INIT_COMPLETE")
 
-    resources = cluster.record("StackResource")
-    stack.act("retry")
-    resources.first(where=lambda found: found["status"].get("pendingHook"))
+    assert next_hook(stack.update(timeout="5m"))["hook"] == "pre-create"
     assert config_maps(stack) == {}
 
 
