@@ -17,6 +17,7 @@ from tests.support.templates import (
     uids,
     wait_reason,
 )
+from tests.support.updates import next_hook
 
 VERSION = {"version": {"type": "string", "default": "1"}}
 PASSED = {"version": parameter("version")}
@@ -139,7 +140,9 @@ def test_a_retry_commits_what_a_cancelled_traversal_applied(cluster):
 
     stack.act("cancel").wait_state("UPDATE_FAILED")
     assert versions(cluster) == ["1", "2"]
-    stack.act("retry").wait_hook("gate", "pre-update")
+    # The resource may still show the wait that the cancel ended; the Stack shows only the new one.
+    hook = next_hook(stack.act("retry"))
+    assert (hook["resource"], hook["hook"]) == ("s.gate", "pre-update")
     stack.approve("gate", "pre-update").wait_state("UPDATE_COMPLETE")
     assert versions(cluster) == ["2"]
 
