@@ -189,6 +189,11 @@ def test_rollout_undo_does_not_bring_back_an_old_suspension(cluster):
         stack.update(suspend=True).wait_state("SUSPEND_COMPLETE")
         stack.update(suspend=False).wait_state("RESUME_COMPLETE")
 
+    def scaled(found):
+        status = found["status"]
+        seen = status["observedGeneration"] == found["metadata"]["generation"]
+        return seen and status["replicas"] == found["spec"]["replicas"]
+
     stack = cluster.stack("app", resources("app:1"))
     stack.wait_state("CREATE_COMPLETE")
     suspend_and_resume()
@@ -196,6 +201,9 @@ def test_rollout_undo_does_not_bring_back_an_old_suspension(cluster):
     stack.update(resources("app:2")).wait_state("UPDATE_COMPLETE")
     cluster.kubectl("rollout", "undo", "deployment/web")
     cluster.eventually(lambda: "DriftRepaired" in reasons(cluster, "app.web"))
+    # The Deployment looks rolled out until the old ReplicaSet reports the Pod that the undo began.
+    cluster.wait("Deployment", "web", scaled)
+    cluster.eventually(lambda: all(map(scaled, cluster.list("ReplicaSet"))))
     cluster.kubectl("rollout", "status", "deployment/web")
     stack.act("check").wait_state("CHECK_COMPLETE")
     suspend_and_resume()
