@@ -78,7 +78,8 @@ def test_a_leader_that_stops_hands_over_without_the_wait(cluster, operators):
     assert taken["holderIdentity"]
     relay.finish(stack)
     assert leader.log.splitlines()[-1].endswith("INFO stopped")
-    assert "WARNING" not in leader.log + standby.log
+    warnings = [line for line in (leader.log + standby.log).splitlines() if "WARNING" in line]
+    assert all("ResourceType" in line for line in warnings), warnings  # Other tests make those.
     cluster.eventually(lambda: cluster.events("app")[-1]["reason"] == "UpdateComplete")
     sequences = [
         int(e["metadata"]["annotations"]["hearth.dev/sequence"]) for e in cluster.events("app")

@@ -142,7 +142,7 @@ def test_a_rejected_pre_hook_leaves_the_resource_untouched_and_not_failed(cluste
     assert version(backing(stack, "config")) == before
 
 
-def test_a_pre_create_hook_that_timed_out_waits_again_the_next_time(cluster):
+def test_a_pre_create_hook_that_timed_out_waits_again_on_retry(cluster):
     stack = cluster.stack("app", {"config": config_map(hooks=["pre-create"])})
     # Only the traversal that is to time out has a short time: the others have to reach the hook.
     stack.wait_hook("config", "pre-create")
@@ -150,6 +150,8 @@ def test_a_pre_create_hook_that_timed_out_waits_again_the_next_time(cluster):
     assert stalled(stack)[0] == "TimedOut"
     stack.wait_resource("config", "INIT_COMPLETE")
 
+    stack.act("retry").wait_state("UPDATE_FAILED")
+    assert stalled(stack)[0] == "TimedOut"
     assert next_hook(stack.update(timeout="5m"))["hook"] == "pre-create"
     assert config_maps(stack) == {}
 

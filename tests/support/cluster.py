@@ -186,6 +186,7 @@ class Cluster:
         self._namespaces.append(name)
         contents.install_account(self.api.client, name)
         self.wait("ServiceAccount", "default", namespace=name)
+        self.wait("ConfigMap", "kube-root-ca.crt", namespace=name)
         self._wait_for_right("hearth", name, {"namespace": name, "group": "hearth.dev"})
         return name
 

@@ -86,6 +86,7 @@ class Rule:
 @dataclass(eq=False)
 class _Watch:
     connection: asyncio.Transport
+    call: Call
     stalled: bool = False
 
 
@@ -148,6 +149,12 @@ class FaultProxy:
         for watch in self._watches.copy():
             watch.stalled = True
 
+    def silence(self, plural):
+        """No watch of that resource hears anything more, whether it is open or still to come."""
+        self.inject(Fault.STALL, lambda call: call.watch and call.plural == plural)
+        for watch in self._watches.copy():
+            watch.stalled |= watch.call.plural == plural
+
     def cut_watches(self):
         for watch in self._watches.copy():
             self._loop.call_soon_threadsafe(watch.connection.abort)
@@ -183,9 +190,18 @@ class FaultProxy:
         return None
 
     async def _handle(self, request):
-        user, connection = request.headers.get("Impersonate-User"), request.transport
+        user = request.headers.get("Impersonate-User")
         call = Call(request.method, request.path, dict(request.query), user, time.monotonic())
-        rule = self._choose(call)
+        watch = _Watch(request.transport, call)
+        if call.watch and watch.connection:  # From the start, so that none on its way escapes.
+            self._watches.add(watch)
+        try:
+            return await self._answer(request, call, watch)
+        finally:
+            self._watches.discard(watch)
+
+    async def _answer(self, request, call, watch):
+        rule, connection = self._choose(call), request.transport
         self._calls.append(call)
         if call.fault is Fault.THROTTLE:
             return _refusal(call, 429, {"Retry-After": str(rule.retry_after)})
@@ -195,7 +211,7 @@ class FaultProxy:
             await asyncio.sleep(_LONGEST_STALL)
         elif call.fault is not Fault.CUT or call.watch:
             try:
-                if (response := await self._forward(request, call)) is not None:
+                if (response := await self._forward(request, call, watch)) is not None:
                     return response
             except (aiohttp.ClientError, ConnectionError):
                 pass  # The client learns of it as it would without a proxy.
@@ -203,7 +219,7 @@ class FaultProxy:
             connection.abort()
         return web.Response()
 
-    async def _forward(self, request, call):
+    async def _forward(self, request, call, watch):
         """Returns None if the connection is to be broken."""
         async with self._session.request(
             request.method,
@@ -218,12 +234,11 @@ class FaultProxy:
             kept = ("Content-Type", "Retry-After")
             headers = {key: answer.headers[key] for key in kept if key in answer.headers}
             if call.watch and answer.status == 200:
-                return await self._relay(request, call, answer, headers)
+                return await self._relay(request, call, watch, answer, headers)
             return web.Response(status=answer.status, body=await answer.read(), headers=headers)
 
-    async def _relay(self, request, call, answer, headers):
-        response, watch = web.StreamResponse(headers=headers), _Watch(request.transport)
-        self._watches.add(watch)
+    async def _relay(self, request, call, watch, answer, headers):
+        response = web.StreamResponse(headers=headers)
         try:
             await response.prepare(request)
             async for chunk in answer.content.iter_any():
@@ -236,7 +251,6 @@ class FaultProxy:
         finally:
             if watch.stalled and not asyncio.current_task().cancelling():
                 await asyncio.sleep(_LONGEST_STALL)
-            self._watches.discard(watch)
 
 
 def _refusal(call, code, headers=None):

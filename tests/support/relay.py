@@ -39,4 +39,5 @@ def finish(stack):
     assert (after["id"], after["number"]) == (before["id"], 2)
     held = stack.cluster.list("ConfigMap", {"hearth.dev/stack": "app"})
     assert [each["data"]["value"] for each in held] == ["2", "2", "2"]
+    made.first("DELETED")  # The cleanup comes after all that is made.
     assert len([change for change in made.changes if change.type == "ADDED"]) == 2
