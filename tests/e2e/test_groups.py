@@ -3,6 +3,7 @@
 import json
 
 from tests.support.manifests import config_map, value
+from tests.support.proxy import Fault
 from tests.support.templates import (
     attribute,
     config_maps,
@@ -112,6 +113,23 @@ def test_policies_scale_within_bounds_and_dependants_follow(cluster):
     assert (stack.outputs["size"], len(config_maps(cluster))) == (2, 2)
     stack.update(scaling(desired_capacity=3)).wait_state("UPDATE_COMPLETE")
     assert stack.outputs["size"] == 3
+
+
+def test_a_request_that_is_met_and_not_yet_removed_holds_up_no_signal(cluster, operators, proxy):
+    def removing(call):
+        if call.method != "PATCH" or not call.path.endswith("/stackresources/s.g"):
+            return False
+        return "hearth.dev/resize" in stack.resource("g")["status"].get("receipt", {}).get(
+            "taken", {}
+        )
+
+    cluster.operator.start(through=proxy)
+    stack = cluster.stack("s", scaling(), outputs=SIZE)
+    stack.wait_state("CREATE_COMPLETE")
+    late = proxy.inject(Fault.THROTTLE, removing, times=1, retry_after=5)
+    assert scaled(stack, "up") == 2
+    cluster.eventually(lambda: late.hits)
+    assert scaled(stack, "up") == 3
 
 
 def test_a_cooldown_holds_for_every_policy_of_the_group(cluster):

@@ -11,6 +11,7 @@ from hearth.api import names
 from hearth.api.base import Json
 from hearth.api.resource import StackResource
 from hearth.api.stack import Stack
+from hearth.engine import receipts
 from hearth.engine.groups import resize_request
 from hearth.engine.outcomes import Failed, Learned
 from hearth.resources.protocol import Call, Progressing, Refusal
@@ -54,6 +55,8 @@ class ScalingPolicy(Signalled):
         if isinstance(body := read_signal(annotation, text), Refusal):
             return body
         host, group = call.host, _group(call)
+        if group and names.RESIZE in (owed := receipts.removal(group.annotations, group.status)):
+            group = await host.resources.annotate(group, owed)  # The last request has been met.
         if group is None or group.status.current is None:
             return Refusal(_NO_GROUP)
         # An earlier signal of the same batch may have annotated the root.
