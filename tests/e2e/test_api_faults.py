@@ -10,7 +10,6 @@ from tests.support import relay
 from tests.support.manifests import config_map
 from tests.support.operators import LISTEN
 from tests.support.proxy import Fault
-from tests.support.updates import created, mark
 
 IMPATIENT = "--watch-silence", "2", *LISTEN
 
@@ -58,18 +57,6 @@ def test_an_update_outlasts_a_restart_and_deletions_in_a_gap_are_noticed(own_pla
     assert cluster.wait("ConfigMap", name)["data"] == {"value": "2"}
     cluster.eventually(lambda: operator.metric("hearth_stacks") == 1)
     assert stack.wait_resource("last", "UPDATE_COMPLETE")["metadata"]["uid"] != uid
-
-
-def test_a_retry_sees_a_mark_that_the_watch_has_yet_to_bring(cluster, operators, proxy):
-    cluster.operator.start(through=proxy)
-    stack = created(cluster, {"config": config_map()})
-    before = stack.resource("config")["status"]["physicalId"]
-    late = proxy.inject(Fault.STALL, lambda call: call.watch and call.plural == "stackresources")
-    proxy.cut_watches()
-    cluster.eventually(lambda: late.hits)
-    mark(stack, "config")
-    stack.act("retry").wait_state("UPDATE_COMPLETE")
-    assert stack.resource("config")["status"]["physicalId"] != before
 
 
 def test_the_probes_follow_the_listing_and_the_watches(cluster, operators, proxy):

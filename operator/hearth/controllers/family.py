@@ -89,11 +89,14 @@ async def _relabel(
     return None
 
 
-def orphaned_on_purpose(runtime: Runtime, root: Stack) -> bool:
-    """Whether `--cascade=orphan` has already been through."""
+async def orphaned_on_purpose(runtime: Runtime, root: Stack) -> bool:
+    """Whether `--cascade=orphan` has already been through, which leaves no sign on the Stack.
+
+    One StackResource without an owner is enough: the collector misses any that is made meanwhile.
+    """
+    await runtime.resources.catch_up(root.namespace, root.name)
     resources = runtime.resources.below(root.namespace, root.name)
-    unowned = all(not each.metadata.owner_references for each in resources)
-    return root.deleting and bool(resources) and unowned
+    return any(not each.metadata.owner_references for each in resources)
 
 
 def has_room(runtime: Runtime, root: Stack, child: Stack, planned: int) -> bool:

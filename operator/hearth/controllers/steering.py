@@ -34,8 +34,9 @@ async def steer_root(runtime: Runtime, life: Lifecycle) -> None:
         why = (
             "the Stack was deleted" if stack.deleting else f"generation {stack.metadata.generation}"
         )
+        orphaned = stack.deleting and await family.orphaned_on_purpose(runtime, stack)
         actions.follow_spec(life, why, floor=floor)
-        life.traversal.abandon |= family.orphaned_on_purpose(runtime, stack)
+        life.traversal.abandon |= orphaned
     elif stack.deleting:
         if abandoned(stack) and not before.abandon and status.state != "DELETE_COMPLETE":
             actions.follow_spec(life, "the Stack is to be abandoned")

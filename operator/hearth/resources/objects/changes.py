@@ -25,9 +25,10 @@ async def bring(target: Target, *, creating: bool) -> Progressing | Replace:
         if call.instance.traits.disposable:
             return _vanished(target)
     live = None if creating else await target.read(fresh=False)
-    if live is None and not creating and call.instance.finished and (end := await _expired(target)):
-        return end
+    has_run = call.instance.finished and not creating
     for _ in range(_TRIES):
+        if live is None and has_run and (end := await _expired(target)):
+            return end
         try:
             return await _apply(target, live, creating=creating)
         except Conflict:
@@ -53,11 +54,17 @@ async def _expired(target: Target) -> Done | Replace | None:
     return Replace(f"{target} has finished, and its spec changed")
 
 
-def _vanished(target: Target) -> Done | Failed:
+def seen_to_finish(target: Target, uid: str | None) -> Learned | None:
+    """The result of a Job or Pod that is gone, if the watch saw that it had succeeded."""
     last = target.followed.informer.last_seen(target.followed.name)
-    ours = last is not None and last["metadata"]["uid"] == target.call.scratch["uid"]
-    if last and ours and readiness.judge(last).state is State.FINISHED:
-        return Done(ended(last, Learned()))
+    if last and last["metadata"]["uid"] == uid and readiness.judge(last).state is State.FINISHED:
+        return ended(last, Learned())
+    return None
+
+
+def _vanished(target: Target) -> Done | Failed:
+    if result := seen_to_finish(target, target.call.scratch["uid"]):
+        return Done(result)
     return Failed(f"{target} was deleted before it was seen to finish; a retry runs it again")
 
 

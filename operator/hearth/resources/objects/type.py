@@ -234,6 +234,9 @@ class KubernetesObject(ResourceType):
     async def _examine(self, target: Target, live: Json | None) -> Observed:
         call = target.call
         if live is None:
+            uid, runs_once = call.instance.data.get("uid"), call.instance.traits.disposable
+            if runs_once and (result := changes.seen_to_finish(target, uid)):
+                return Observed(Health.HEALTHY, learned=result)
             return Observed(Health.MISSING, f"{target} has been deleted")
         if call.definition.external_id is not None:
             health = Health.HEALTHY if call.instance.completed else Health.NOT_READY
@@ -265,9 +268,10 @@ class KubernetesObject(ResourceType):
         if not target.followed.informer.synced:
             return None
         live = await target.read(fresh=False)
-        if live is None and target.kind == "Job":
+        seen = await self._examine(target, live)
+        if seen.health is Health.MISSING and target.kind == "Job":
             return Observed(Health.HEALTHY)  # It may well have finished, and is never run twice.
-        return await self._examine(target, live)
+        return seen
 
     async def repair(self, call: Call) -> Done | Failed:
         target = await _locate(call)
@@ -304,13 +308,15 @@ class KubernetesObject(ResourceType):
 
     async def attributes(self, call: Call) -> Attributes:
         target = await _locate(call)
-        live = await target.read(fresh=False) if isinstance(target, Target) else None
+        # Its owner may have changed it just before this traversal, and no other follows for that.
+        external = call.definition.external_id is not None
+        live = await target.read(fresh=external) if isinstance(target, Target) else None
         mine = live is not None and isinstance(target, Target) and target.is_mine(live)
         if call.instance.finished and not mine:
             live = self._as_it_ended(call)
         if live is None:
             kind, name = call.instance.data["kind"], call.instance.data["name"]
-            repairable = call.definition.external_id is None and kind != "Job"
+            repairable = not external and kind != "Job"
             raise Gone(f"{kind} {name} is missing", repairable=repairable)
         live["metadata"].pop("managedFields", None)
         if manifests.group_kind(live) == ("", "Secret"):

@@ -1,0 +1,94 @@
+"""Each kind comes by its own watch, so the operator may learn of changes out of order."""
+
+import contextlib
+import signal
+
+import pytest
+
+from tests.support.manifests import config_map, job, kubernetes_object
+from tests.support.objects import failure, let_pods_start
+from tests.support.updates import backing, created, mark, physical_id
+
+
+@pytest.fixture
+def operator(cluster, operators, proxy):
+    cluster.operator.start(through=proxy)
+    return cluster.operator
+
+
+@contextlib.contextmanager
+def paused(operator):
+    operator.process.send(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        operator.process.send(signal.SIGCONT)
+
+
+def test_a_retry_sees_a_mark(cluster, operator, proxy):
+    stack = created(cluster, {"config": config_map()})
+    before = physical_id(stack, "config")
+    proxy.silence("stackresources")
+    mark(stack, "config")
+    stack.act("retry").wait_state("UPDATE_COMPLETE")
+    assert physical_id(stack, "config") != before
+
+
+def orphan(stack):
+    """Returns when the garbage collector has done its part."""
+    stack.delete("orphan", wait=False)
+    stack.wait(lambda found: "orphan" not in found["metadata"]["finalizers"])
+
+
+def test_orphaning_keeps_the_objects(cluster, operator, proxy):
+    stack = created(cluster, {"a": config_map(name="a")})
+    proxy.silence("stackresources")
+    with paused(operator):
+        orphan(stack)
+    cluster.wait_gone("Stack", "app")
+    assert cluster.get("ConfigMap", "a")
+
+
+def test_orphaning_keeps_the_objects_if_the_collector_missed_a_resource(cluster, operator):
+    stack = created(cluster, {"a": config_map(name="a"), "b": config_map(name="b")})
+    owners = {"ownerReferences": stack.resource("b")["metadata"]["ownerReferences"]}
+    with paused(operator):
+        orphan(stack)
+        cluster.patch("StackResource", "app.b", {"metadata": owners})  # As if made just now.
+    cluster.wait_gone("Stack", "app")
+    assert cluster.get("ConfigMap", "a")
+    assert cluster.get("ConfigMap", "b")
+
+
+def test_a_new_label_does_not_rerun_a_job_that_has_just_been_removed(cluster, operator, proxy):
+    stack = created(cluster, {"task": job(name="task")})
+    proxy.silence("jobs")
+    cluster.delete("Job", "task")
+    stack.update({"task": job(name="task", metadata={"labels": {"team": "shop"}})}, timeout="20s")
+    stack.wait_state("UPDATE_COMPLETE")
+    assert cluster.get("Job", "task") is None
+
+
+def test_a_timed_out_job_that_succeeds_and_expires_is_not_run_again(cluster, operator, proxy):
+    spec = {"ttlSecondsAfterFinished": 0}
+    task = job(name="task", waiting="ContainerCreating", timeout="1s", spec=spec)
+    stack = cluster.stack("app", {"task": task})
+    failure(stack, "CREATE_FAILED", "TimedOut")
+    cluster.eventually(lambda: [c for c in proxy.calls if c.watch and c.plural == "jobs"])
+    with paused(operator):
+        let_pods_start(cluster, "job")
+        cluster.wait_gone("Job", "task")
+    stack.wait_resource("task", lambda found: found["status"]["current"]["finished"])
+    stack.act("retry").wait_state("UPDATE_COMPLETE")
+    assert cluster.get("Job", "task") is None
+
+
+def test_a_retry_reads_what_an_external_object_holds_now(cluster, operator, proxy):
+    cluster.apply(config_map({"key": "old"}, name="theirs")["properties"])
+    read = kubernetes_object("v1", "ConfigMap", {}, external_id="theirs")
+    reader = config_map({"key": {"get_attr": ["read", "data", "key"]}})
+    stack = created(cluster, {"read": read, "reader": reader})
+    proxy.silence("configmaps")
+    cluster.patch("ConfigMap", "theirs", {"data": {"key": "new"}})
+    stack.act("retry").wait_state("UPDATE_COMPLETE")
+    assert backing(stack, "reader")["data"] == {"key": "new"}
