@@ -1,6 +1,7 @@
 """Each kind comes by its own watch, so the operator may learn of changes out of order."""
 
 import contextlib
+import json
 import signal
 
 import pytest
@@ -92,3 +93,20 @@ def test_a_retry_reads_what_an_external_object_holds_now(cluster, operator, prox
     cluster.patch("ConfigMap", "theirs", {"data": {"key": "new"}})
     stack.act("retry").wait_state("UPDATE_COMPLETE")
     assert backing(stack, "reader")["data"] == {"key": "new"}
+
+
+def test_a_deletion_keeps_what_a_source_has_just_retained(cluster, operator, proxy):
+    def put_file(**keys):
+        resources = {"data": config_map(name="data", **keys)}
+        text = json.dumps({"heat_template_version": "2021-04-16", "resources": resources})
+        cluster.apply(config_map({"inner.yaml": text}, name="files")["properties"])
+
+    put_file()
+    proxy.silence("configmaps")
+    sources = [{"configMapRef": {"name": "files"}}]
+    stack = created(cluster, {"inner": {"type": "inner.yaml"}}, filesFrom=sources)
+    with paused(operator):
+        put_file(deletion_policy="Retain")
+        stack.delete(wait=False)
+    cluster.wait_gone("Stack", "app")
+    assert cluster.get("ConfigMap", "data")

@@ -1,5 +1,7 @@
 """Decides which traversal a Stack should be running, and gets it ready."""
 
+import contextlib
+
 from hearth.api import names
 from hearth.api.resource_type import definable
 from hearth.api.stack import Phase, Stack, Wait
@@ -13,7 +15,7 @@ from hearth.engine.lifecycle import Lifecycle, abandoned
 from hearth.engine.notices import clip
 from hearth.engine.reactions import FORBIDDEN_GRACE
 from hearth.kube.api import NAMESPACES
-from hearth.kube.errors import Forbidden
+from hearth.kube.errors import ApiError, Forbidden
 from hearth.kube.vault import Unreadable
 from hearth.template import TemplateError
 from hearth.template.limits import RESOURCES_PER_ROOT
@@ -37,6 +39,8 @@ async def steer_root(runtime: Runtime, life: Lifecycle) -> None:
         orphaned = stack.deleting and await family.orphaned_on_purpose(runtime, stack)
         actions.follow_spec(life, why, floor=floor)
         life.traversal.abandon |= orphaned
+        if stack.deleting and not life.traversal.abandon:
+            await _read_last_sources(runtime, life)
     elif stack.deleting:
         if abandoned(stack) and not before.abandon and status.state != "DELETE_COMPLETE":
             actions.follow_spec(life, "the Stack is to be abandoned")
@@ -66,6 +70,13 @@ async def _read_definition(runtime: Runtime, life: Lifecycle) -> None:
             life.ledger.wanted = ""
     except TemplateError:
         life.ledger.wanted = ""
+
+
+async def _read_last_sources(runtime: Runtime, life: Lifecycle) -> None:
+    """One may just have gained a `Retain`. If they cannot be read, what they last held stands."""
+    if life.stack.spec.parameters_from or life.stack.spec.files_from:
+        with contextlib.suppress(SourceMissing, ApiError, TemplateError):
+            await _record(runtime, life)
 
 
 async def _record(runtime: Runtime, life: Lifecycle) -> None:
