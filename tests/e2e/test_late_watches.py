@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.manifests import config_map, job, kubernetes_object
 from tests.support.objects import failure, let_pods_start
-from tests.support.updates import backing, created, mark, physical_id
+from tests.support.updates import HOOKS, backing, created, mark, next_hook, physical_id
 
 
 @pytest.fixture
@@ -110,3 +110,28 @@ def test_a_deletion_keeps_what_a_source_has_just_retained(cluster, operator, pro
         stack.delete(wait=False)
     cluster.wait_gone("Stack", "app")
     assert cluster.get("ConfigMap", "data")
+
+
+def test_an_approval_does_not_overtake_the_next_breakpoint(cluster, operator, proxy):
+    resources = {"a": config_map(hooks=["post-create"]), "b": config_map(name="b", depends_on="a")}
+    stack = cluster.stack("app", resources)
+    token = next_hook(stack)["token"]
+    proxy.silence("stacks")
+    cluster.annotate("Stack", "app", {HOOKS: "b=pre-create"})
+    stack.approve("a", token)
+    assert next_hook(stack, [token])
+    assert cluster.get("ConfigMap", "b") is None
+
+
+def test_an_approval_does_not_overtake_a_retain(cluster, operator, proxy):
+    stack = created(cluster, {"a": config_map(name="a", hooks=["pre-delete"])})
+    stack.delete(wait=False)
+    token = next_hook(stack)["token"]
+    proxy.silence("stacks")
+    stack.update({"a": config_map(name="a", hooks=["pre-delete"], deletion_policy="Retain")})
+    stack.approve("a", token)
+    again = next_hook(stack, [token])
+    assert cluster.get("ConfigMap", "a")
+    stack.approve("a", again["token"])
+    cluster.wait_gone("Stack", "app")
+    assert cluster.get("ConfigMap", "a")

@@ -18,6 +18,7 @@ from hearth.resources.payloads import Payload
 from hearth.resources.protocol import Call, Refusal
 
 _LARGEST_COPY = 128 * 1024
+_MOMENT = 0.05
 _HOLDINGS = {"format", *Holdings.model_fields}
 
 
@@ -31,6 +32,9 @@ async def reconcile(runtime: Runtime, key: Key) -> float | None:
     while True:
         if owed := receipts.removal(resource.annotations, resource.status):
             resource = await runtime.resources.annotate(resource, owed)
+        approved = resource.status.pending_hook and names.APPROVE in resource.annotations
+        if approved and await _stack_goes_first(runtime, key):
+            return _MOMENT
         root = runtime.root_of(resource)
         if root is None:
             runtime.wake_stack(key.namespace, names.root_of(key.name))
@@ -52,6 +56,19 @@ async def reconcile(runtime: Runtime, key: Key) -> float | None:
         await runtime.resources.annotate(resource, mark)
         return 0
     return runtime.seconds_until(decision.until)
+
+
+async def _stack_goes_first(runtime: Runtime, key: Key) -> bool:
+    """What was done to the Stacks before an approval comes by another watch, and has to count."""
+
+    def unheeded() -> bool:
+        root = runtime.stacks.get(key.namespace, names.root_of(key.name))
+        edited = root and root.status.observed_generation != root.metadata.generation
+        return bool(root and (edited or names.ACTION in root.annotations))
+
+    for stack in () if unheeded() else names.ancestors_of(key.name):
+        await runtime.stacks.refresh(key.namespace, stack)
+    return unheeded()
 
 
 async def _work(runtime: Runtime, host: ResourceHost, sheet: Worksheet) -> Rest | Store:
