@@ -135,3 +135,12 @@ def test_an_approval_does_not_overtake_a_retain(cluster, operator, proxy):
     stack.approve("a", again["token"])
     cluster.wait_gone("Stack", "app")
     assert cluster.get("ConfigMap", "a")
+
+
+def test_an_update_sees_a_mark(cluster, operator, proxy):
+    stack = created(cluster, {"config": config_map()})
+    before = physical_id(stack, "config")
+    proxy.silence("stackresources")
+    mark(stack, "config")
+    stack.update(timeout="5m").wait_state("UPDATE_COMPLETE")
+    assert physical_id(stack, "config") != before

@@ -20,9 +20,6 @@ from hearth.kube.vault import Unreadable
 from hearth.template import TemplateError
 from hearth.template.limits import RESOURCES_PER_ROOT
 
-_AFTER_A_MARK = ("retry", "converge", "check", "rollback")
-"""These often follow a mark at once, and that comes by another watch."""
-
 
 async def steer_root(runtime: Runtime, life: Lifecycle) -> None:
     stack, status, ledger = life.stack, life.status, life.ledger
@@ -49,9 +46,10 @@ async def steer_root(runtime: Runtime, life: Lifecycle) -> None:
         await _read_definition(runtime, life)
         if ledger.wanted != wanted and not stack.spec.suspend:
             actions.follow_spec(life, "the content of a source changed")
-    if stack.annotations.get(names.ACTION, "").strip() in _AFTER_A_MARK:
-        await runtime.resources.catch_up(stack.namespace, stack.name)
     actions.take_signals(life)
+    if before and before.id != life.traversal.id and not stack.deleting:
+        # A traversal often follows a mark at once, and that comes by another watch.
+        await runtime.resources.catch_up(stack.namespace, stack.name)
     if stack.deleting and status.state != "DELETE_COMPLETE":
         _heed_namespace(runtime, life)
     _heed_deadline(life)
