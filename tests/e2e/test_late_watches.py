@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.manifests import config_map, job, kubernetes_object
 from tests.support.objects import failure, let_pods_start
+from tests.support.providers import PROPERTIES, RemoteType, answer, standing_request
 from tests.support.updates import HOOKS, backing, created, mark, next_hook, physical_id
 
 
@@ -144,3 +145,37 @@ def test_an_update_sees_a_mark(cluster, operator, proxy):
     mark(stack, "config")
     stack.update(timeout="5m").wait_state("UPDATE_COMPLETE")
     assert physical_id(stack, "config") != before
+
+
+def known_type(cluster, operator, proxy):
+    """One that the operator has listed, and will hear no more of."""
+    thing = RemoteType(cluster)
+    operator.stop()
+    proxy.silence("resourcetypes")
+    operator.start(through=proxy)
+    return thing
+
+
+def change_property(thing, cluster, name, schema):
+    thing.manifest["spec"]["properties"] = PROPERTIES | {name: schema}
+    cluster.apply(thing.manifest)
+
+
+def test_a_new_stack_may_use_a_property_that_its_type_has_just_gained(cluster, operator, proxy):
+    thing = known_type(cluster, operator, proxy)
+    change_property(thing, cluster, "size", {"type": "integer"})
+    stack = cluster.stack("app", {"thing": thing(size=2)})
+    stack.wait(lambda found: found["status"]["traversal"]["phase"] != "Preparing")
+    assert stack.status["state"] == "CREATE_IN_PROGRESS"
+    assert standing_request(stack, "CREATE")["properties"]["size"] == 2
+
+
+def test_a_thing_is_not_replaced_for_what_its_type_has_just_allowed(cluster, operator, proxy):
+    thing = known_type(cluster, operator, proxy)
+    stack = cluster.stack("app", {"thing": thing(zone="a")})
+    answer(stack, standing_request(stack, "CREATE"), physicalId="first")
+    stack.wait_state("CREATE_COMPLETE")
+    change_property(thing, cluster, "zone", {"type": "string", "updateAllowed": True})
+    stack.update({"thing": thing(zone="b")})
+    asked = stack.wait_resource("thing", lambda found: found["status"]["request"])
+    assert asked["status"]["request"]["action"] == "UPDATE"

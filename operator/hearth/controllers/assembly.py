@@ -29,6 +29,7 @@ class Engine:
         self.queue = WorkQueue(self._reconcile)
         self.runtime = runtime = Runtime(api, self.queue, shard, surroundings or Surroundings())
         self.resource_types = ResourceTypes(runtime, namespace)
+        runtime.catch_up_types = self.resource_types.catch_up
         self.labels = f"{names.SHARD_LABEL}={shard}" if shard else f"!{names.SHARD_LABEL}"
         self.namespaces = list(namespaces) or [""]
         runtime.stacks.listeners.append(partial(routing.stack_changed, runtime))

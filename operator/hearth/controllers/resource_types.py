@@ -1,6 +1,7 @@
 """Keeps the catalog in step with the cluster's ResourceTypes."""
 
 import asyncio
+import contextlib
 import logging
 
 from pydantic import ValidationError
@@ -10,6 +11,7 @@ from hearth.api.resource_type import RESERVED_PREFIXES, ResourceType, ResourceTy
 from hearth.controllers.queue import RESOURCE, Key
 from hearth.controllers.runtime import Runtime
 from hearth.kube.api import Resource, Selection
+from hearth.kube.errors import ApiError
 from hearth.kube.informer import Informer, Name
 from hearth.resources.remote.courier import Courier
 from hearth.resources.remote.exchange import Exchange
@@ -43,6 +45,14 @@ class ResourceTypes:
             self._task = None
             task.cancel()
         await self._courier.close()
+
+    async def catch_up(self) -> None:
+        known = self._informer.everything()
+        with contextlib.suppress(ApiError):  # The watch reports a refusal.
+            for body in await self._runtime.api.list(Selection(RESOURCE_TYPES)):
+                self._informer.put(body)
+        if self._informer.everything() != known:
+            self._register()
 
     def _settled(self) -> None:
         if self._informer.synced:

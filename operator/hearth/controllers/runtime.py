@@ -69,6 +69,8 @@ class Runtime:
         self.events = EventPoster(api, queue.busy_with)
         self.watches: Watches[Key] = Watches(queue.add)
         self.catalog = Catalog()
+        self.catch_up_types: Callable[[], Awaitable[None]]
+        """Brings the catalog up to date, should the watch of ResourceTypes be behind."""
         self.runs: dict[Name, Underway] = {}
         self.notable: dict[Name, dict[str, None]] = {}
         """For each root Stack, the resources with a hook, a mark or a symptom."""

@@ -50,6 +50,8 @@ async def steer_root(runtime: Runtime, life: Lifecycle) -> None:
     if before and before.id != life.traversal.id and not stack.deleting:
         # A traversal often follows a mark at once, and that comes by another watch.
         await runtime.resources.catch_up(stack.namespace, stack.name)
+        if runtime.catalog.schemas:  # So does a change to a ResourceType.
+            await runtime.catch_up_types()
     if stack.deleting and status.state != "DELETE_COMPLETE":
         _heed_namespace(runtime, life)
     _heed_deadline(life)

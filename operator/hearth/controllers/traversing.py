@@ -20,7 +20,7 @@ from hearth.template import SandboxUnavailable, TemplateError
 
 async def traverse(runtime: Runtime, life: Lifecycle, root: Stack) -> float | None:
     """Returns when to come back, if no watch will say."""
-    preparing = life.traversal.phase is Phase.PREPARING
+    preparing, schemas = life.traversal.phase is Phase.PREPARING, runtime.catalog.schemas
     try:
         if preparing:
             return await _prepare(runtime, life, root)
@@ -31,6 +31,10 @@ async def traverse(runtime: Runtime, life: Lifecycle, root: Stack) -> float | No
     except TemplateError as error:
         if until := steering.wait_for_types(runtime, life, error):
             return until
+        if preparing:
+            await runtime.catch_up_types()
+            if runtime.catalog.schemas != schemas:
+                return life.now
         where = "" if life.is_root else f"{life.stack.name}: "
         life.fail(Cause.INVALID_TEMPLATE, f"{where}{error}")
     except Forbidden as error:
