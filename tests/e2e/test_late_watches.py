@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from tests.support.manifests import config_map, job, kubernetes_object
-from tests.support.objects import failure, let_pods_start
+from tests.support.objects import failure, let_pods_start, wait_degraded
 from tests.support.providers import PROPERTIES, RemoteType, answer, standing_request
 from tests.support.updates import HOOKS, backing, created, mark, next_hook, physical_id
 
@@ -179,3 +179,13 @@ def test_a_thing_is_not_replaced_for_what_its_type_has_just_allowed(cluster, ope
     stack.update({"thing": thing(zone="b")})
     asked = stack.wait_resource("thing", lambda found: found["status"]["request"])
     assert asked["status"]["request"]["action"] == "UPDATE"
+
+
+def test_an_edit_is_not_repaired_once_the_stack_says_so(cluster, operator, proxy):
+    stack = created(cluster, {"a": config_map(name="a")})
+    proxy.silence("stacks")
+    stack.update(driftPolicy="report")
+    cluster.patch("ConfigMap", "a", {"data": {"key": "by hand"}})
+    cluster.eventually(lambda: [e for e in cluster.events("app.a") if "Drift" in e["reason"]])
+    assert cluster.get("ConfigMap", "a")["data"] == {"key": "by hand"}
+    wait_degraded(stack, "Drifted")

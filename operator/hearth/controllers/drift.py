@@ -81,6 +81,10 @@ async def _repair(
     count = 0 if sheet.now - last > _CALM else count
     if sheet.now >= _next_repair(count, last):
         try:
+            # Repairs are often turned off just before an edit, and that comes by another watch.
+            root = await runtime.stacks.refresh(call.host.root.namespace, call.host.root.name)
+            if root is None or not situation.may_repair(root):
+                return None
             outcome = await kind.repair(call)
             obstacle = "" if isinstance(outcome, Done) else outcome.reason
         except Conflict:
