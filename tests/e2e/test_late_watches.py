@@ -9,7 +9,7 @@ import pytest
 from tests.support.manifests import config_map, job, kubernetes_object
 from tests.support.objects import failure, let_pods_start, wait_degraded
 from tests.support.providers import PROPERTIES, RemoteType, answer, standing_request
-from tests.support.updates import HOOKS, backing, created, mark, next_hook, physical_id
+from tests.support.updates import HOOKS, backing, created, mark, next_hook, physical_id, wait_work
 
 
 @pytest.fixture
@@ -189,3 +189,24 @@ def test_an_edit_is_not_repaired_once_the_stack_says_so(cluster, operator, proxy
     cluster.eventually(lambda: [e for e in cluster.events("app.a") if "Drift" in e["reason"]])
     assert cluster.get("ConfigMap", "a")["data"] == {"key": "by hand"}
     wait_degraded(stack, "Drifted")
+
+
+def test_a_job_that_ends_and_expires_just_before_an_update_is_not_run_again(
+    cluster, operator, proxy
+):
+    task = job(name="task", waiting="ContainerCreating", spec={"ttlSecondsAfterFinished": 0})
+    stack = cluster.stack("app", {"task": task})
+    wait_work(stack, "task", "Job task")
+    cluster.eventually(lambda: [c for c in proxy.calls if c.watch and c.plural == "jobs"])
+    proxy.silence("jobs")
+    let_pods_start(cluster, "job")
+    cluster.wait_gone("Job", "task")
+    stack.update(timeout="5m")
+    stack.wait_resource(
+        "task", lambda found: found["status"]["order"] == 2 and found["status"]["work"]["waiting"]
+    )
+    assert cluster.get("Job", "task") is None
+    proxy.clear()
+    proxy.cut_watches()
+    stack.wait_state("UPDATE_COMPLETE")
+    assert cluster.get("Job", "task") is None

@@ -62,6 +62,14 @@ def seen_to_finish(target: Target, uid: str | None) -> Learned | None:
     return None
 
 
+def end_is_untold(target: Target) -> bool:
+    """For an object that is gone: whether the watch has yet to say if it ran to its end."""
+    instance, followed = target.call.instance, target.followed
+    running = instance.traits.disposable and not instance.finished and followed.informer.synced
+    last = followed.cached() if running and target.call.definition.external_id is None else None
+    return last is not None and target.is_mine(last) and target.is_watched(last)
+
+
 def _vanished(target: Target) -> Done | Failed:
     if result := seen_to_finish(target, target.call.scratch["uid"]):
         return Done(result)

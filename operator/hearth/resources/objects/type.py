@@ -207,6 +207,8 @@ class KubernetesObject(ResourceType):
         live = await target.read()
         if live is None and await _existing(call):  # Discovery had yet to hear of the withdrawal.
             return Observed(Health.DRIFTED, f"{target.resource.api_version} is no longer served")
+        if live is None and changes.end_is_untold(target):
+            return Waiting(f"{target} is gone; waiting to hear how it ended", untouched=True)
         if call.instance.finished:
             same = live and live["metadata"]["uid"] == call.instance.data.get("uid")
             if not (live and same) or target.is_mine(live):
