@@ -9,7 +9,16 @@ import pytest
 from tests.support.manifests import config_map, job, kubernetes_object
 from tests.support.objects import failure, let_pods_start, wait_degraded
 from tests.support.providers import PROPERTIES, RemoteType, answer, standing_request
-from tests.support.updates import HOOKS, backing, created, mark, next_hook, physical_id, wait_work
+from tests.support.updates import (
+    HOOKS,
+    MARK,
+    backing,
+    created,
+    mark,
+    next_hook,
+    physical_id,
+    wait_work,
+)
 
 
 @pytest.fixture
@@ -142,7 +151,9 @@ def test_an_update_sees_a_mark(cluster, operator, proxy):
     stack = created(cluster, {"config": config_map()})
     before = physical_id(stack, "config")
     proxy.silence("stackresources")
+    watched = cluster.record("StackResource")
     mark(stack, "config")
+    watched.first(where=lambda found: MARK in found["metadata"].get("annotations", {}))
     stack.update(timeout="5m").wait_state("UPDATE_COMPLETE")
     assert physical_id(stack, "config") != before
 

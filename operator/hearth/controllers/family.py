@@ -94,7 +94,11 @@ async def orphaned_on_purpose(runtime: Runtime, root: Stack) -> bool:
 
     One StackResource without an owner is enough: the collector misses any that is made meanwhile.
     """
-    await runtime.resources.catch_up(root.namespace, root.name)
+    resources = runtime.resources.below(root.namespace, root.name)
+    # The watch may be behind, so the one that the collector is surest to have known is read live.
+    for each in sorted(resources, key=lambda each: str(each.metadata.creation_timestamp)):
+        if await runtime.resources.refresh(each.namespace, each.name):
+            break
     resources = runtime.resources.below(root.namespace, root.name)
     return any(not each.metadata.owner_references for each in resources)
 

@@ -48,8 +48,10 @@ async def steer_root(runtime: Runtime, life: Lifecycle) -> None:
             actions.follow_spec(life, "the content of a source changed")
     actions.take_signals(life)
     if before and before.id != life.traversal.id and not stack.deleting:
-        # A traversal often follows a mark at once, and that comes by another watch.
-        await runtime.resources.catch_up(stack.namespace, stack.name)
+        # A traversal often follows a mark at once, and that comes by another watch. All the Stacks
+        # of a namespace may be edited together, so only an action is worth a consistent list.
+        asked = names.ACTION in stack.annotations
+        await runtime.resources.catch_up(stack.namespace, stack.name, recent=not asked)
         if runtime.catalog.schemas:  # So does a change to a ResourceType.
             await runtime.catch_up_types()
     if stack.deleting and status.state != "DELETE_COMPLETE":

@@ -144,10 +144,10 @@ class Store(Generic[Kind]):
                 if selection.namespace in ("", key[0]):
                     self.drop(key, version_number(version))
 
-    async def catch_up(self, namespace: str, root: str) -> None:
+    async def catch_up(self, namespace: str, root: str, *, recent: bool) -> None:
         """Read what has changed under a root Stack, should the watch be behind."""
         family = f"{names.STACK_LABEL}={root}"
-        selection = Selection(self.resource, namespace, family, metadata_only=True)
+        selection = Selection(self.resource, namespace, family, metadata_only=True, recent=recent)
         for each in await self._api.list(selection):
             if not self.has(each):
                 await self.refresh(*name_of(each))
