@@ -165,8 +165,6 @@ def test_a_provider_is_reached_only_with_the_right_authority_and_token(
     assert "answered CREATE with HTTP 401" in stalled(stack)[1]
     assert things.requests == []
     use(https)
-    # Types come by one watch, so an operator that knows a later type has seen that change.
-    standing_request(cluster.stack("later", {"thing": RemoteType(cluster)()}), "CREATE")
     stack.act("retry").wait_state("UPDATE_COMPLETE")
     assert things.actions()[0] == ("CREATE", "")
     stack.delete()

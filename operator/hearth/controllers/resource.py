@@ -66,7 +66,9 @@ async def _stack_goes_first(runtime: Runtime, key: Key) -> bool:
         edited = root and root.status.observed_generation != root.metadata.generation
         return bool(root and (edited or names.ACTION in root.annotations))
 
-    for stack in () if unheeded() else names.ancestors_of(key.name):
+    if unheeded():
+        return True
+    for stack in names.ancestors_of(key.name):
         await runtime.stacks.refresh(key.namespace, stack)
     return unheeded()
 

@@ -33,11 +33,9 @@ async def steer_root(runtime: Runtime, life: Lifecycle) -> None:
         why = (
             "the Stack was deleted" if stack.deleting else f"generation {stack.metadata.generation}"
         )
-        orphaned = stack.deleting and await family.orphaned_on_purpose(runtime, stack)
         actions.follow_spec(life, why, floor=floor)
-        life.traversal.abandon |= orphaned
         if stack.deleting and not life.traversal.abandon:
-            await _read_last_sources(runtime, life)
+            await _learn_what_to_keep(runtime, life)
     elif stack.deleting:
         if abandoned(stack) and not before.abandon and status.state != "DELETE_COMPLETE":
             actions.follow_spec(life, "the Stack is to be abandoned")
@@ -74,9 +72,11 @@ async def _read_definition(runtime: Runtime, life: Lifecycle) -> None:
         life.ledger.wanted = ""
 
 
-async def _read_last_sources(runtime: Runtime, life: Lifecycle) -> None:
-    """One may just have gained a `Retain`. If they cannot be read, what they last held stands."""
-    if life.stack.spec.parameters_from or life.stack.spec.files_from:
+async def _learn_what_to_keep(runtime: Runtime, life: Lifecycle) -> None:
+    if await family.orphaned_on_purpose(runtime, life.stack):
+        life.traversal.abandon = True
+    elif life.stack.spec.parameters_from or life.stack.spec.files_from:
+        # One may just have gained a `Retain`. If they cannot be read, what they last held stands.
         with contextlib.suppress(SourceMissing, ApiError, TemplateError):
             await _record(runtime, life)
 

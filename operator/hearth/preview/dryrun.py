@@ -177,11 +177,12 @@ class DryHost:
 
     def _index(self, _: StackResource | None, new: StackResource | None) -> None:
         """Names are only added: a rehearsal changes a status in place, and tells no listener."""
-        if new and new.spec.definition.external_id:
+        if new is None:
+            return
+        if new.spec.definition.external_id:
             self._readers[new.name] = None
-        if new:
-            for handle in holdings.handles(new.status):
-                self._holders.setdefault(handle, {})[new.name] = None
+        for handle in holdings.handles(new.status):
+            self._holders.setdefault(handle, {})[new.name] = None
 
     async def load(self) -> None:
         family = f"{names.STACK_LABEL}={self.root.name}"
