@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 from hearth.kube.errors import PassingFault
 
-_PER_TENANT = 3
+_PER_TENANT = 2
 """Few, since each one that computes takes turns with the event loop at the interpreter's lock."""
 
 tenant = contextvars.ContextVar("tenant", default="")

@@ -136,9 +136,7 @@ class Store(Generic[Kind]):
             self.drop(key, version)
             return None
         try:
-            if (found := body.get("status", {}).get("format", 0)) > STORED_FORMAT:
-                raise ValueError(f"its status has format {found}, from a newer Hearth")
-            new = self._model.model_validate(body)
+            new = self._read(body)
         except ValueError as error:
             why = error.errors(include_input=False) if isinstance(error, ValidationError) else error
             log.error("%s %s/%s cannot be read: %s", self._model.__name__, *key, why)
@@ -146,6 +144,19 @@ class Store(Generic[Kind]):
         new.annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
         self._keep(new)
         return new
+
+    def accepts(self, body: Json) -> bool:
+        """Whether an object is of this kind and this shard, and can be read."""
+        if (body["apiVersion"], body["kind"]) != (names.API_VERSION, self._model.__name__):
+            return False
+        with contextlib.suppress(ValueError):
+            return bool(self._read(body)) and self._is_of_shard(body)
+        return False
+
+    def _read(self, body: Json) -> Kind:
+        if (found := body.get("status", {}).get("format", 0)) > STORED_FORMAT:
+            raise ValueError(f"its status has format {found}, from a newer Hearth")
+        return self._model.model_validate(body)
 
     def _is_of_shard(self, body: Json) -> bool:
         return bool(body["metadata"].get("labels", {}).get(names.SHARD_LABEL, "") == self._shard)

@@ -70,6 +70,11 @@ class Controllers:
     def stores(self) -> tuple[Store[Any], ...]:
         return self.runtime.stacks, self.runtime.resources
 
+    def would_serve(self, body: Json) -> bool:
+        """Whether this is a Stack that one of this operator's replicas would reconcile."""
+        in_reach = not {"", body["metadata"].get("namespace")}.isdisjoint(self.namespaces)
+        return in_reach and self.runtime.stacks.accepts(body)
+
     def confine(self, share: partitions.Partitions, check: Callable[[], None]) -> None:
         """Before the start: leave all other partitions to other replicas. `check` is the fence."""
         self._fence = check

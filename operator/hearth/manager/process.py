@@ -189,7 +189,8 @@ class _Process:
         await _bind(stack, server, address)
 
     async def _serve_webhook(self, stack: contextlib.AsyncExitStack, name: str) -> None:
-        server, address = Server(self._api), self._options.webhook_listen
+        server = Server(self._api, lambda body: self._controllers.would_serve(body))
+        address = self._options.webhook_listen
 
         def use(current: keys.Keys) -> None:
             server.use(current)

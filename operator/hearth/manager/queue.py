@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 _SLOTS = 40
 _SLOTS_PER_NAMESPACE = 32
 """Fewer than all, so that another tenant finds one free."""
+_SLOTS_BESIDE_OTHERS = 4
+"""While another tenant has one. In a busy API server, each request slows all the others."""
 _PER_LANE = 20
 _PER_NAMESPACE = 64
 """The most reconciles at once in a namespace, so that they do not swamp a slow API server."""
@@ -46,10 +48,9 @@ class _Tenant:
     slots: set[Key] = field(default_factory=set)
     running: int = 0
 
-    @property
-    def may_start(self) -> bool:
-        room = len(self.slots) < _SLOTS_PER_NAMESPACE and self.running < _PER_NAMESPACE
-        return room and bool(self.ready)
+    def may_start(self, all_slots: int) -> bool:
+        most = _SLOTS_BESIDE_OTHERS if all_slots > len(self.slots) else _SLOTS_PER_NAMESPACE
+        return len(self.slots) < most and self.running < _PER_NAMESPACE and bool(self.ready)
 
     def withdraw(self, lane: Key) -> None:
         lanes = self.ready.get(lane.name, {})
@@ -88,8 +89,9 @@ class WorkQueue:
 
     @property
     def saturated(self) -> bool:
-        """Whether as many slots are taken as one tenant may have, which takes several roots."""
-        return self._open and len(self._slots) >= _SLOTS_PER_NAMESPACE
+        """Whether the slots are all taken, or all those that some tenant with more work may have."""
+        tenants = self._tenants.values()
+        return len(self._slots) >= _SLOTS or any(each.slots and each.ready for each in tenants)
 
     def in_line(self, key: Key) -> bool:
         """Whether resources under the same root Stack are waiting for their turn."""
@@ -214,9 +216,11 @@ class WorkQueue:
             self._tenants[lane.namespace].ready.setdefault(lane.name, {}).setdefault(lane)
 
     def _fill(self) -> None:
+        def may_start(namespace: str) -> bool:
+            return self._tenants[namespace].may_start(len(self._slots))
+
         while self._open and len(self._slots) < _SLOTS:
-            namespace = self._namespaces.take_turn(lambda each: self._tenants[each].may_start)
-            if namespace is None:
+            if (namespace := self._namespaces.take_turn(may_start)) is None:
                 return
             tenant = self._tenants[namespace]
             root = tenant.roots.take_turn(tenant.ready.__contains__)

@@ -21,9 +21,6 @@ class Rotation(Generic[Member]):
         self._front: dict[Member, int] = {}
         self._line: dict[Member, None] = {}
 
-    def __bool__(self) -> bool:
-        return bool(self._front or self._line)
-
     def join(self, member: Member) -> None:
         if member not in self._front:
             self._line.setdefault(member)

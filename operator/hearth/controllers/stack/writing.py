@@ -26,17 +26,16 @@ class Writer:
         """Returns the names of those that were written; the others met a conflict."""
         orders = [each for each in writes if isinstance(each, GiveOrder)]
         await _succeeded(self._store_properties(e) for e in orders if e.spec.definition.secret)
-        ahead = [each for each in orders if self._intent(each) is not Intent.IN_RESOURCE]
-        written: set[str] = set()
-        if ahead and not any(each.stored for each in self.view.below(self.view.name)):
-            # Only a stored StackResource can show that the Stack was deleted with --cascade=orphan.
-            first = ahead.pop(0)
-            if not (written := await _succeeded([self._write(first)])):
-                return written
-        logged = {e.name: e.spec for e in ahead if self._intent(e) is Intent.IN_LOG}
         log, root = self.runtime.write_ahead, self.view.root
-        if logged and (len(logged) < log.fewest or not await log.store(root, logged)):
-            ahead = [each for each in ahead if each.name not in logged]
+        logged = [each for each in orders if self._intent(each) is Intent.IN_LOG]
+        written: set[str] = set()
+        if len(logged) >= log.fewest and not any(e.stored for e in self.view.below(root.name)):
+            # Only a stored StackResource can show that the Stack was deleted with --cascade=orphan.
+            if not (written := await _succeeded([self._write(logged.pop(0))])):
+                return written
+        ahead = [each for each in orders if self._intent(each) is Intent.NOWHERE]
+        if len(logged) >= log.fewest and await log.store(root, {e.name: e.spec for e in logged}):
+            ahead += logged
         done = written | {each.name for each in ahead}
         written |= {each.name for each in ahead if log.stage(root, each.name, each.spec)}
         return written | await _succeeded(self._write(e) for e in writes if e.name not in done)

@@ -29,7 +29,8 @@ class Review:
         }
 
 
-def review(key: bytes, request: Json, now: float) -> Review:
+def review(key: bytes, request: Json, now: float, *, served: bool = False) -> Review:
+    """`served` says that the object is a Stack which this operator is going to reconcile."""
     admission = attribution.admit(key, request, now)
     new, old = request.get("object"), request.get("oldObject")
     # Whoever saw the output of a dry run could pass its signature off as that of a real request.
@@ -40,9 +41,11 @@ def review(key: bytes, request: Json, now: float) -> Review:
             merged = (new["metadata"].get("annotations") or {}) | annotations
             kept = {name: value for name, value in merged.items() if value is not None}
             result.operations.append(_set("annotations", kept))
-        if old and _drops_needed_finalizer(old, new):
-            finalizers = [*(new["metadata"].get("finalizers") or ()), names.FINALIZER]
-            result.operations.append(_set("finalizers", finalizers))
+        # A new Stack would get it by a patch, for which the API server goes through all of it again.
+        is_new = served and not (old or request.get("dryRun"))
+        finalizers = new["metadata"].get("finalizers") or []
+        if names.FINALIZER not in finalizers and (is_new or (old and _needs_finalizer(old))):
+            result.operations.append(_set("finalizers", [*finalizers, names.FINALIZER]))
     elif old and annotations:
         if not ((request.get("options") or {}).get("preconditions") or {}).get("resourceVersion"):
             # If the Stack has changed meanwhile, the API server admits the deletion again.
@@ -66,8 +69,8 @@ def _is_selected(stack: Json) -> bool:
     return stack.get("status", {}).get("ledger", {}).get("selectedBy") is not None
 
 
-def _drops_needed_finalizer(old: Json, new: Json) -> bool:
-    """`kubectl replace` does so unasked, and the chart's admission policy would refuse it."""
-    had, has = (names.FINALIZER in (e["metadata"].get("finalizers") or ()) for e in (old, new))
+def _needs_finalizer(old: Json) -> bool:
+    """`kubectl replace` drops it unasked, and the chart's admission policy would refuse that."""
+    had = names.FINALIZER in (old["metadata"].get("finalizers") or ())
     in_use = "traversal" in old.get("status", {}) and "deletionTimestamp" not in old["metadata"]
-    return had and not has and in_use and _is_selected(old)
+    return had and in_use and _is_selected(old)

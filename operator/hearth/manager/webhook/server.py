@@ -7,7 +7,7 @@ import logging
 import ssl
 import tempfile
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from aiohttp import web
 
@@ -26,8 +26,9 @@ _PATCH_TIMEOUT = 2.0
 
 
 class Server:
-    def __init__(self, api: Api) -> None:
-        self._api = api
+    def __init__(self, api: Api, serves: Callable[[Json], bool]) -> None:
+        """`serves` tells whether an object is a Stack that this operator reconciles."""
+        self._api, self._serves = api, serves
         self._tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         self._keys: Keys = {}
 
@@ -63,7 +64,8 @@ class Server:
         except (ValueError, KeyError, TypeError, RecursionError, ConnectionError):
             raise web.HTTPBadRequest(text="this is not an AdmissionReview") from None
         try:
-            result = review(self._keys[keys.SIGNING_KEY], request, time.time())
+            served = request["operation"] == "CREATE" and self._serves(request["object"])
+            result = review(self._keys[keys.SIGNING_KEY], request, time.time(), served=served)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             # The object has not been validated yet. The error's text may quote it.
             about = request.get("name"), request.get("namespace"), type(error).__name__
