@@ -4,6 +4,8 @@ Versions, conflicts, finalizers, the status subresource and watches are as in Ku
 replaces the whole spec, since Hearth is the only writer of the one kind that is applied.
 """
 
+import re
+
 import orjson
 
 from hearth.kube.errors import error_for
@@ -53,12 +55,14 @@ def merge(target, patch):
             target[key] = value
 
 
+TERM = re.compile(r"(!?)([^,= ]+)(?:=([^,]*)| in \((.*?)\))?")
+
+
 def selects(query, body):
     metadata = body["metadata"]
     labels = metadata.get("labels", {})
-    for term in filter(None, query.get("labelSelector", "").split(",")):
-        key, _, value = term.lstrip("!").partition("=")
-        if key in labels if term.startswith("!") else labels.get(key) != value:
+    for absent, key, value, values in TERM.findall(query.get("labelSelector", "")):
+        if key in labels if absent else labels.get(key) not in (values or value).split(","):
             return False
     field, _, value = query.get("fieldSelector", "").partition("=")
     return field != "metadata.name" or metadata["name"] == value

@@ -8,7 +8,7 @@ import logging
 from typing import Any
 
 from hearth.api import names
-from hearth.api.base import Object
+from hearth.api.base import Json, Object
 from hearth.api.orders import Verb
 from hearth.api.resource import StackResource
 from hearth.api.stack import Stack
@@ -64,10 +64,9 @@ def underway(runtime: Runtime, root: Stack) -> bool:
     )
 
 
-async def resume(runtime: Runtime, namespace: str, labels: str) -> None:
-    """Pick up what an earlier operator left half done."""
-    selector = f"{labels},{names.PURPOSE_LABEL}={Purpose.STASH}"
-    found = await runtime.state_secrets.inventory(namespace, selector)
+async def resume(runtime: Runtime, secrets: list[Json]) -> None:
+    """Pick up what an earlier operator left half done, given state Secrets' metadata."""
+    found = (each for each in secrets if each["labels"][names.PURPOSE_LABEL] == Purpose.STASH)
     for metadata in sorted(found, key=lambda each: version_number(each["resourceVersion"])):
         root = runtime.stacks.get(metadata["namespace"], names.root_of(metadata["name"]))
         try:

@@ -1,6 +1,5 @@
 """Fetches and renders a definition's charts before any change, as far as their inputs are known."""
 
-import asyncio
 import contextlib
 from dataclasses import replace
 from functools import partial
@@ -12,6 +11,7 @@ from hearth.engine.resource import inventory
 from hearth.engine.stack.steps import Compiled
 from hearth.engine.stack.view import View
 from hearth.helm.errors import HelmError, InvalidInput
+from hearth.kube.tasks import all_of
 from hearth.template import Resolved, TemplateError, has_unknown
 from hearth.template.partial import compile_members
 from hearth.template.releases.finding import Declared, may_have_releases, releases_in
@@ -32,10 +32,7 @@ async def check_charts(services: Services, view: View, compiled: Compiled) -> No
 
     schemas = services.catalog.schemas
     found = releases_in(compiled.template, view.name, compiled.inputs, schemas, stack_name)
-    checks = map(check, await services.offload(partial(list, found)))
-    for outcome in await asyncio.gather(*checks, return_exceptions=True):
-        if outcome is not None:
-            raise outcome
+    await all_of(map(check, await services.offload(partial(list, found))))
 
 
 async def _check(release: Release, *, first: bool) -> None:

@@ -23,7 +23,7 @@ _BOOKKEEPING = (
     *(names.STACK_LABEL, names.NAMESPACE_LABEL, names.OWNER, names.ADOPTED),
     "deployment.kubernetes.io/revision",
     # Copies of the whole manifest, a Secret's data included.
-    "kubectl.kubernetes.io/last-applied-configuration",
+    names.LAST_APPLIED,
     *("kapp.k14s.io/original", "kapp.k14s.io/original-diff", "kapp.k14s.io/original-diff-md5"),
     "objectset.rio.cattle.io/applied",
 )

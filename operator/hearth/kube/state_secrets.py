@@ -4,7 +4,7 @@ import base64
 import contextlib
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from enum import StrEnum
 from typing import Any
 from weakref import WeakValueDictionary
@@ -146,11 +146,17 @@ class StateSecrets:
         except Conflict as error:
             raise PassingFault(str(error)) from error
 
-    async def inventory(self, namespace: str, labels: str, *, recent: bool = False) -> list[Json]:
-        """The metadata of the state Secrets with these labels."""
+    async def pages(
+        self, namespace: str, labels: str, *, recent: bool = False
+    ) -> AsyncIterator[list[Json]]:
+        """The metadata of the state Secrets with these labels, a page at a time."""
         fields = f"type={names.STATE_SECRET_TYPE}"
         selection = Selection(SECRETS, namespace, labels, fields, metadata_only=True, recent=recent)
-        return [each["metadata"] for each in await self._api.list(selection)]
+        async for items, _ in self._api.pages(selection):
+            yield [each["metadata"] for each in items]
+
+    async def inventory(self, namespace: str, labels: str, *, recent: bool = False) -> list[Json]:
+        return [e async for page in self.pages(namespace, labels, recent=recent) for e in page]
 
     async def owned_by(self, root: Name, *, recent: bool = False) -> list[Json]:
         return await self.inventory(root[0], f"{names.STACK_LABEL}={root[1]}", recent=recent)

@@ -141,7 +141,7 @@ class Store(Generic[Kind]):
             why = error.errors(include_input=False) if isinstance(error, ValidationError) else error
             log.error("%s %s/%s cannot be read: %s", self._model.__name__, *key, why)
             return old
-        new.annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
+        new.annotations.pop(names.LAST_APPLIED, None)
         self._keep(new)
         return new
 

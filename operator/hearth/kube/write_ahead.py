@@ -5,7 +5,6 @@ out in the cache alone, and each is created with its first status. After a crash
 missing go into the cache again, where they are replayed like any order that is not acknowledged.
 """
 
-import asyncio
 import contextlib
 import logging
 from collections.abc import Iterable, Mapping
@@ -21,6 +20,7 @@ from hearth.kube.errors import ApiError, NotFound, PassingFault
 from hearth.kube.informer import Name
 from hearth.kube.state_secrets import Purpose, StateSecrets, Unreadable, secret_name, whole_of
 from hearth.kube.store import Store, owned_metadata
+from hearth.kube.tasks import all_of
 
 log = logging.getLogger(__name__)
 
@@ -143,9 +143,7 @@ class WriteAhead:
             self._of(root).pop(secret, None)
 
         spent = [secret for secret, entry in self._of(root).items() if self._is_spent(root, entry)]
-        for answer in await asyncio.gather(*map(delete, spent), return_exceptions=True):
-            if answer is not None:
-                raise answer
+        await all_of(map(delete, spent))
         if not self._of(root):
             self._entries.pop((root.namespace, root.name), None)
 

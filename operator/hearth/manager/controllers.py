@@ -14,20 +14,18 @@ from hearth.controllers.notifications.reconciler import NotifierReconciler
 from hearth.controllers.resource import reconciler as resource
 from hearth.controllers.resource_types import ResourceTypes
 from hearth.controllers.runtime import Runtime, System
-from hearth.controllers.stack import pruning
 from hearth.controllers.stack import reconciler as stack
 from hearth.controllers.templates.reconciler import TemplateReconciler
 from hearth.kube import fence, partitions
 from hearth.kube.api import Api, Selection, version_of
 from hearth.kube.informer import name_of
+from hearth.kube.state_secrets import Purpose
 from hearth.kube.store import Store
+from hearth.kube.tasks import all_of
+from hearth.manager import sweep
 from hearth.manager.queue import WorkQueue
 
 _UNTIL_LISTED = 0.5
-_BATCH = 50
-"""How many objects at rest are queued at once after a start."""
-_BATCH_SECONDS = 1.0
-"""How long a batch gives way to other work, at most."""
 
 
 class Controllers:
@@ -108,66 +106,37 @@ class Controllers:
             store.put(body)
 
     async def relist(self, *only: str) -> None:
-        for store in self.stores:
-            await store.relist(
-                Selection(store.resource, each, self.labels) for each in only or self.namespaces
-            )
+        # Side by side: an API server serves later pages from its cache, once that has caught up.
+        namespaces = only or self.namespaces
+        await all_of(
+            store.relist([Selection(store.resource, each, self.labels) for each in namespaces])
+            for store in self.stores
+        )
 
     async def start(self) -> None:
         """No decision is made before the caches hold everything that exists."""
-        await self.relist()
-        self.runtime.listed = True
-        for namespace in self.namespaces:
-            await recreation.resume(self.runtime, namespace, self.labels)
-            secrets = await self.runtime.state_secrets.inventory(namespace, self.labels)
-            await self.runtime.write_ahead.resume(secrets)
-            pruning.find_leftovers(self.runtime, secrets)
+        runtime, unfinished = self.runtime, []
+
+        async def list_unfinished() -> None:
+            labels = f"{self.labels},{names.PURPOSE_LABEL} in ({Purpose.STASH},{Purpose.ORDERS})"
+            for namespace in self.namespaces:
+                unfinished.extend(await runtime.state_secrets.inventory(namespace, labels))
+
+        changes = runtime.changes.start(self.namespaces, self.labels)
+        await all_of([self.relist(), list_unfinished(), changes])
+        runtime.listed = True
+        await recreation.resume(runtime, unfinished)
+        await runtime.write_ahead.resume(unfinished)
         await self.resource_types.start()
-        await self.runtime.changes.start(self.namespaces, self.labels)
-        await self.runtime.notifiers.start(self.namespaces)
-        self.runtime.templates.start()
+        await runtime.notifiers.start(self.namespaces)
+        runtime.templates.start()
         if self._templates:
             self._templates.start()
-        self._start_queue()
-
-    def _start_queue(self) -> None:
-        """Everything that exists is queued by now. What is at rest must not delay the rest."""
-        runtime, later = self.runtime, []
-        active = {
-            *(
-                Key(STACK, e.namespace, e.name)
-                for e in runtime.stacks.unpacked()
-                if not resting.stack_rests(e)
-            ),
-            *(
-                Key(RESOURCE, e.namespace, e.name)
-                for e in runtime.resources.unpacked()
-                if not resting.resource_rests(e)
-            ),
-        }
-        roots = {(each.namespace, each.lane.name) for each in active}
-        for key in self.queue.take_back():
-            if key.kind not in (STACK, RESOURCE) or (key.namespace, key.lane.name) in roots:
-                self.queue.add(key)
-            else:
-                later.append(key)
-        later.sort(key=lambda each: (each.namespace, each.name))
-        self._sweeping = asyncio.create_task(self._sweep(later), name="look at what is at rest")
-        self.queue.start()
-
-    async def _sweep(self, keys: list[Key]) -> None:
-        loop, opening = asyncio.get_running_loop(), self.runtime.watches.sockets.opening
-        for at in range(0, len(keys), _BATCH):
-            for key in keys[at : at + _BATCH]:
-                self.queue.add(key)
-            latest = loop.time() + _BATCH_SECONDS
-            await asyncio.sleep(0)
-            while (self.queue.depth or len(opening) > _BATCH // 5) and loop.time() < latest:
-                await asyncio.sleep(0.005)
+        self._sweeping = sweep.begin(runtime, self.queue, self.namespaces, self.labels)
 
     def pack(self) -> None:
         """Pack the objects at rest that have not been used since the last call."""
-        started = self._sweeping is not None  # Until then, `_start_queue` has to find the edited.
+        started = self._sweeping is not None  # Until then, the sweep has to find the edited.
         self.runtime.stacks.pack(
             lambda each: (
                 resting.stack_is_unremarkable(each) and (started or resting.stack_rests(each))

@@ -89,7 +89,7 @@ class WorkQueue:
 
     @property
     def saturated(self) -> bool:
-        """Whether the slots are all taken, or all those that some tenant with more work may have."""
+        """Whether all slots are taken, or all that some tenant with more work may have."""
         tenants = self._tenants.values()
         return len(self._slots) >= _SLOTS or any(each.slots and each.ready for each in tenants)
 

@@ -17,7 +17,7 @@ from hearth.template.values import encode, strings_in
 
 _BOOKKEEPING = (
     *(names.STACK_LABEL, names.NAMESPACE_LABEL, names.OWNER, names.ADOPTED, names.SUSPENDED),
-    "kubectl.kubernetes.io/last-applied-configuration",
+    names.LAST_APPLIED,
     "deprecated.daemonset.template.generation",
 )
 

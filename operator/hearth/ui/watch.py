@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
+from hearth.api import names
 from hearth.api.base import Json
 from hearth.api.change import StackChange
 from hearth.api.policy import ChangePolicy
@@ -36,7 +37,6 @@ _READERS: dict[Resource, Callable[[Json], Any]] = {
     kinds.STACK_TEMPLATES: _template,
     kinds.EVENTS: event_of,
 }
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 class Watch(Reflector[None]):
@@ -95,7 +95,7 @@ class Watch(Reflector[None]):
             self._unread.pop(name_of(body), None)
             return
         body["metadata"].pop("managedFields", None)
-        body["metadata"].get("annotations", {}).pop(_LAST_APPLIED, None)
+        body["metadata"].get("annotations", {}).pop(names.LAST_APPLIED, None)
         self._unread[name_of(body)] = body
 
     def _fail(self, error: Exception) -> None:

@@ -1,6 +1,5 @@
 """The StackResources, child Stacks and state Secrets of a root Stack: claimed, and deleted."""
 
-import asyncio
 import contextlib
 import logging
 from typing import Any
@@ -17,6 +16,7 @@ from hearth.kube.api import SECRETS, Resource, Selection
 from hearth.kube.errors import NotFound
 from hearth.kube.state_secrets import Purpose, whole_of
 from hearth.kube.store import Stale, Store, owned_metadata
+from hearth.kube.tasks import all_of
 from hearth.resources import snapshots
 
 log = logging.getLogger(__name__)
@@ -120,10 +120,7 @@ async def delete_all(runtime: Runtime, namespace: str, name: str) -> None:
     members: list[tuple[Store[Any], Object]] = [*removals]
     members += [(runtime.stacks, each) for each in runtime.stacks.below(namespace, name)]
     for start in range(0, len(members), 16):
-        batch = (store.remove(each) for store, each in members[start : start + 16])
-        for answer in await asyncio.gather(*batch, return_exceptions=True):
-            if answer is not None:
-                raise answer
+        await all_of(store.remove(each) for store, each in members[start : start + 16])
     await records.delete_all(runtime, namespace, name)
     for metadata in await runtime.state_secrets.owned_by((namespace, name)):
         await runtime.state_secrets.discard(metadata)

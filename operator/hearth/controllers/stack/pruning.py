@@ -24,15 +24,16 @@ def request(runtime: Runtime, root: Stack) -> None:
     runtime.to_prune.setdefault((root.namespace, root.name), number)
 
 
-def find_leftovers(runtime: Runtime, everything: list[Json]) -> None:
-    """Find what an earlier operator did not get to, given all state Secrets' metadata."""
+def find_leftovers(runtime: Runtime, page: list[Json]) -> None:
+    """Find what an earlier operator did not get to, given some state Secrets' metadata."""
     by_root: dict[Name, list[Json]] = defaultdict(list)
-    for metadata in everything:
+    for metadata in page:
         by_root[metadata["namespace"], names.root_of(metadata["name"])].append(metadata)
     for name, secrets in by_root.items():
         root = runtime.stacks.get(*name)
         if root and _unused(runtime, root, secrets):
             request(runtime, root)
+            runtime.wake_stack(*name)
 
 
 async def prune_if_due(runtime: Runtime, root: Stack) -> None:

@@ -1,6 +1,5 @@
 """Carries out the scheduler's step `Write`, with as few writes ahead of the work as is safe."""
 
-import asyncio
 from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from hearth.engine.stack.steps import GiveOrder, Remove
 from hearth.engine.stack.view import View
 from hearth.kube.errors import ApiError
 from hearth.kube.store import Stale, owned_metadata
+from hearth.kube.tasks import all_of
 from hearth.resources import payloads
 from hearth.resources.payloads import Payload
 from hearth.resources.protocol import Intent
@@ -31,7 +31,8 @@ class Writer:
         written: set[str] = set()
         if len(logged) >= log.fewest and not any(e.stored for e in self.view.below(root.name)):
             # Only a stored StackResource can show that the Stack was deleted with --cascade=orphan.
-            if not (written := await _succeeded([self._write(logged.pop(0))])):
+            written = await _succeeded([self._write(logged.pop(0))])
+            if not written:
                 return written
         ahead = [each for each in orders if self._intent(each) is Intent.NOWHERE]
         if len(logged) >= log.fewest and await log.store(root, {e.name: e.spec for e in logged}):
@@ -70,9 +71,5 @@ class Writer:
 
 
 async def _succeeded(writes: Iterable[Awaitable[str]]) -> set[str]:
-    """Let all of them end. Returns the answers of those that met no conflict."""
-    answers = await asyncio.gather(*writes, return_exceptions=True)
-    for answer in answers:
-        if isinstance(answer, BaseException) and not isinstance(answer, Stale):
-            raise answer
-    return {each for each in answers if isinstance(each, str)}
+    """The answers of those that met no conflict."""
+    return set(await all_of(writes, ignoring=(Stale,)))

@@ -41,7 +41,7 @@ def review(key: bytes, request: Json, now: float, *, served: bool = False) -> Re
             merged = (new["metadata"].get("annotations") or {}) | annotations
             kept = {name: value for name, value in merged.items() if value is not None}
             result.operations.append(_set("annotations", kept))
-        # A new Stack would get it by a patch, for which the API server goes through all of it again.
+        # This spares a new Stack a patch, for which the API server would go through all of it.
         is_new = served and not (old or request.get("dryRun"))
         finalizers = new["metadata"].get("finalizers") or []
         if names.FINALIZER not in finalizers and (is_new or (old and _needs_finalizer(old))):

@@ -14,7 +14,7 @@ from hearth.resources.objects.target import Owner, Target
 from hearth.resources.objects.tracking import TRACKING
 from hearth.resources.protocol import Call
 
-_UNREPORTED = ("kubectl.kubernetes.io/last-applied-configuration", "app.kubernetes.io/managed-by")
+_UNREPORTED = (names.LAST_APPLIED, "app.kubernetes.io/managed-by")
 """What installers add by themselves."""
 _SPARED = (
     "kubectl.kubernetes.io/restartedAt",  # Without it, a workload would restart again.

@@ -297,7 +297,7 @@ class KubernetesObject(Plugin):
         if manifests.group_kind(live) == ("", "Secret"):
             # kubectl copies the whole manifest, data and all, into this annotation.
             annotations = live["metadata"].get("annotations", {})
-            annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
+            annotations.pop(names.LAST_APPLIED, None)
             return Attributes(live, frozenset({"data"}))
         texts = {key: json.dumps(part) for key, part in live.items() if call.payload.secrets}
         tainted = (key for key, text in texts.items() if redact(text, call.payload.secrets) != text)
