@@ -124,6 +124,24 @@ def test_an_ungated_change_names_its_requester_in_two_writes(team, cluster):
     cluster.wait_gone("Stack", "shop")
 
 
+def test_a_new_stack_is_admitted_with_the_finalizer_only_if_it_will_be_served(team, cluster):
+    def finalizers(name, *options, **metadata):
+        manifest = manifests.stack(name, {})
+        manifest["metadata"] |= metadata
+        made = team.alice.kubectl("create", *options, "-ojson", "-f", "-", input=manifest)
+        return json.loads(made.stdout)["metadata"].get("finalizers")
+
+    assert finalizers("plain") == ["hearth.dev/finalizer"]
+    assert finalizers("restored", finalizers=["hearth.dev/finalizer"]) == ["hearth.dev/finalizer"]
+    assert finalizers("held", finalizers=["a.test/b"]) == ["a.test/b", "hearth.dev/finalizer"]
+    assert finalizers("dry", "--dry-run=server") is None
+    assert finalizers("far", labels={"hearth.dev/shard": "unserved"}) is None
+    cluster.patch("Stack", "held", {"metadata": {"finalizers": ["hearth.dev/finalizer"]}})
+    for name in "plain", "restored", "held", "far":
+        cluster.delete("Stack", name)
+        cluster.wait_gone("Stack", name)
+
+
 def test_only_a_second_persons_approval_counts(team, cluster):
     team.governs().applies(shop("2"), "replace")
     pending = team.record(2, "Pending")

@@ -62,8 +62,9 @@ class Informer(Reflector[None]):
 
     def put(self, body: Json) -> None:
         """Take in the answer to a request, unless the watch has already gone past it."""
-        if version_of(body) > version_number(self._position):
-            self._store(body)
+        # The watch will find this version known, so the news has to be told here.
+        if version_of(body) > version_number(self._position) and self._store(body):
+            self._changed(name_of(body))
 
     def _store(self, body: Json) -> bool:
         name, version = name_of(body), version_of(body)

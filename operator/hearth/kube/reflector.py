@@ -9,9 +9,12 @@ from typing import Generic, TypeVar
 from hearth.api.base import Json
 from hearth.engine import backoff
 from hearth.kube.api import Api, Selection
-from hearth.kube.errors import Expired, PassingFault
+from hearth.kube.errors import ApiError, Expired, PassingFault
 
 Item = TypeVar("Item")
+_SOON = 0.5
+_REFUSED_WITHIN = 1.0
+"""Seconds after which a watch that has said nothing counts as open."""
 
 
 class Reflector(abc.ABC, Generic[Item]):
@@ -28,6 +31,7 @@ class Reflector(abc.ABC, Generic[Item]):
         self._position = ""
         """The resourceVersion from which the next watch starts."""
         self._failures = 0
+        self._retry = asyncio.Event()
         self.error: Exception | None = None
 
     @abc.abstractmethod
@@ -44,10 +48,13 @@ class Reflector(abc.ABC, Generic[Item]):
 
     async def stream(self) -> AsyncGenerator[Item, None]:
         """What `_list` and `_apply` return, in order."""
-        listed = resumable = False
+        listed = resumable = refused = False
         while True:
             least, most = 0.0, self._longest_pause
             try:
+                if refused:  # A list would pass for the end of the outage.
+                    await self._try_watching()
+                    refused = False
                 if not listed:
                     for item in await self._list(resumable):
                         yield item
@@ -66,8 +73,9 @@ class Reflector(abc.ABC, Generic[Item]):
                             yield self._apply(body, event["type"] == "DELETED")
                 self._failures = 0
             except Expired:
-                listed = resumable = False
+                listed = resumable = refused = False
             except Exception as error:
+                refused = (listed or refused) and isinstance(error, ApiError)
                 # etcd may have been restored meanwhile, which a resumed watch would not tell.
                 listed = False
                 self._failures += 1
@@ -77,4 +85,22 @@ class Reflector(abc.ABC, Generic[Item]):
                 else:  # A refusal usually lasts until someone mends it.
                     most = 60
             delay = backoff.exponential(self._failures + 1, first=self._pause, most=most)
-            await asyncio.sleep(max(delay, least))
+            await self._rest(max(least, min(delay, _SOON)), delay)
+
+    def retry_soon(self) -> None:
+        """Cut the pause after a failure short."""
+        self._retry.set()
+
+    async def _rest(self, least: float, most: float) -> None:
+        self._retry.clear()
+        await asyncio.sleep(least)
+        if most > least:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(most - least):
+                    await self._retry.wait()
+
+    async def _try_watching(self) -> None:
+        async with contextlib.aclosing(self._api.watch(self._selection, self._position)) as events:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_REFUSED_WITHIN):
+                    await anext(events, None)

@@ -96,7 +96,6 @@ class _Shared(Generic[Key]):
         self.subscribers: dict[Name, dict[Key, None]] = {}
         self.expiry: asyncio.TimerHandle | None = None
         self._wake = wake
-        self._title = f"watch {selection.resource.plural}"
         self._poll: asyncio.TimerHandle | None = None
         self.informer = Informer(
             api,
@@ -107,8 +106,9 @@ class _Shared(Generic[Key]):
             trim=_metadata if selection.metadata_only else lambda body: body,
             polling=self._list_again_in,
         )
-        self.task = asyncio.create_task(self.informer.run(), name=self._title)
-        self._restarted = asyncio.get_running_loop().time()
+        title = f"watch {selection.resource.plural}"
+        self._task = asyncio.create_task(self.informer.run(), name=title)
+        self._started = asyncio.get_running_loop().time()
 
     def _list_again_in(self) -> float | None:
         """None if it may watch."""
@@ -120,20 +120,12 @@ class _Shared(Generic[Key]):
         if granted:
             return None
         slowest = max(_POLL, len(self._sockets.polling) / _POLLS_A_SECOND)
-        age = asyncio.get_running_loop().time() - self._restarted
+        age = asyncio.get_running_loop().time() - self._started
         return backoff.proportional(age, least=1, most=slowest, share=1)
-
-    def retry_refused(self) -> None:
-        """Try a refused watch again now: the right or the kind may just have arrived."""
-        now = asyncio.get_running_loop().time()
-        if self.informer.error and not self.informer.synced and now - self._restarted > 0.5:
-            self.task.cancel()
-            self.task = asyncio.create_task(self.informer.run(), name=self._title)
-            self._restarted = now
 
     def stop(self) -> None:
         self._sockets.release(self)
-        self.task.cancel()
+        self._task.cancel()
         for timer in filter(None, (self.expiry, self._poll)):
             timer.cancel()
 
@@ -183,7 +175,8 @@ class Watches(Generic[Key]):
         if shared.expiry:
             shared.expiry.cancel()
             shared.expiry = None
-        shared.retry_refused()
+        if shared.informer.outage:  # The right or the kind may just have arrived.
+            shared.informer.retry_soon()
         full_name = selection.namespace, name
         if key not in (subscribers := shared.subscribers.setdefault(full_name, {})):
             subscribers[key] = None

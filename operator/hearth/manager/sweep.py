@@ -9,7 +9,7 @@ from hearth.controllers import resting
 from hearth.controllers.keys import RESOURCE, STACK, Key
 from hearth.controllers.runtime import Runtime
 from hearth.controllers.stack import pruning
-from hearth.kube.errors import ApiError, PassingFault
+from hearth.kube.errors import ApiError, Forbidden, PassingFault
 from hearth.manager.queue import WorkQueue
 
 log = logging.getLogger(__name__)
@@ -61,6 +61,9 @@ async def _find_leftovers(runtime: Runtime, namespace: str, labels: str) -> None
         try:
             async for page in runtime.state_secrets.pages(namespace, labels):
                 pruning.find_leftovers(runtime, page)
+            return
+        except Forbidden as error:  # It is no longer served, which must not hold up the others.
+            log.warning("cannot look for unused state Secrets: %s", error)
             return
         except (PassingFault, ApiError) as fault:
             log.warning("cannot look for unused state Secrets yet: %s", fault)

@@ -4,6 +4,7 @@ import difflib
 import itertools
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from os.path import commonprefix
 from typing import Any
 
 from hearth.api import names
@@ -149,8 +150,7 @@ def difference(each: Difference, indent: str, *, whole: bool = False) -> Iterato
         return
     if isinstance(before, str) and isinstance(after, str) and not whole:
         # A long value is cut, which must not hide the part that differs.
-        pairs = enumerate(zip(before, after, strict=False))
-        same = next((at for at, (a, b) in pairs if a != b), min(len(before), len(after)))
+        same = len(commonprefix([before, after]))
         if same > _LONGEST_VALUE // 2 and max(len(before), len(after)) > _LONGEST_VALUE:
             before, after = (f"...{text[same - 20 :]}" for text in (before, after))
     values = [(shown(before, whole), "red"), (" -> ", ""), (shown(after, whole), "green")]

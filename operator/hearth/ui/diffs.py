@@ -1,6 +1,7 @@
 """A field's change as lines, each with the part that differs."""
 
 from dataclasses import dataclass
+from os.path import commonprefix
 from typing import Any
 
 import yaml
@@ -28,19 +29,13 @@ def _text(value: Any) -> str:
     return as_yaml(spelled_out(value)) if several else report.shown(value, True)
 
 
-def _shared(one: str, other: str) -> int:
-    """How many characters they begin with alike."""
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))
-
-
 def lines_of(each: Difference) -> list[Line]:
     if (changed := report.changed_lines(each)) is not None:
         return [Line(" ", "…") if line[0] == "@" else Line(line[0], line[1:]) for line in changed]
     before, after = _text(each.before), _text(each.after)
     if isinstance(each.before, str) and isinstance(each.after, str) and before != after:
-        head = _shared(before, after)
-        tail = _shared(before[head:][::-1], after[head:][::-1])
+        head = len(commonprefix([before, after]))
+        tail = len(commonprefix([before[head:][::-1], after[head:][::-1]]))
         return [
             Line(sign, text[:head], text[head : len(text) - tail], text[len(text) - tail :])
             for sign, text in (("-", before), ("+", after))

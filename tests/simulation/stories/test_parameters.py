@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.templates import attribute, heat, hot, nested, parameter
 from tests.support.updates import created, fake_resource
 
@@ -55,3 +57,18 @@ def test_nothing_sensitive_is_shown_at_any_depth(cluster):
 def test_many_parameters_take_bounded_room(cluster):
     declared = {f"p{n}": TEXT | {"default": "x" * 1000} for n in range(100)}
     assert 20 < len(created(cluster, {}, parameters=declared).status["parameters"]) < 40
+
+
+@pytest.mark.parametrize("sockets", [0, 99], ids=["polled", "watched"])
+@pytest.mark.parametrize("cluster", [{"lag": 1}], indirect=True)
+def test_a_source_that_one_stack_has_read_first_still_reaches_the_other(cluster, sockets):
+    cluster.operator.process.engine.runtime.watches.sockets.most = sockets
+    source = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "shared"}}
+    cluster.create(source | {"data": {"p": "0"}})
+    for name in "edited", "other":
+        cluster.stack(name, {}, {"p": TEXT}, parametersFrom=[{"configMapRef": {"name": "shared"}}])
+    for number in range(1, 9):
+        cluster.patch("ConfigMap", "shared", {"data": {"p": str(number)}})
+        cluster.patch("Stack", "edited", {"spec": {"timeout": f"{number}h"}})
+        cluster.sleep(30)
+        assert cluster.get("Stack", "other")["status"]["parameters"] == {"p": str(number)}

@@ -113,3 +113,13 @@ def test_a_marked_predecessor_that_returns_is_marked_again(cluster):
     stack.act("retry").wait_hook("config", "verify")
     stack.approve("config", "verify").wait_state("UPDATE_COMPLETE")
     assert sick not in config_maps(stack)
+
+
+def test_a_restart_deletes_the_state_secrets_that_were_left_unused(cluster):
+    cluster.stack("app", {"it": config_map({"value": "1"})}).wait_state("CREATE_COMPLETE")
+    (used,) = cluster.list("Secret")
+    cluster.operator.kill()
+    kept = {key: used["metadata"][key] for key in ("labels", "finalizers")}
+    cluster.create(used | {"metadata": kept | {"name": "app.definition-old"}})
+    cluster.operator.start()
+    assert cluster.list("Secret") == [used]

@@ -184,6 +184,23 @@ async def test_a_tenant_starts_at_once_beside_another_with_any_number_of_stacks(
     await worker.queue.stop()
 
 
+@on_virtual_clock
+async def test_a_busy_tenant_holds_back_for_as_long_as_another_has_work():
+    worker = Worker(seconds=0.1, keys=roots(2000, "busy"))
+
+    async def running_after(seconds):
+        await asyncio.sleep(seconds)
+        return len(worker.started) - len(worker.ended)
+
+    assert await running_after(0.05) == 32
+    for key in resources("s", 20):
+        worker.queue.add(key)
+    assert await running_after(0.17) == 4 + 4
+    assert worker.queue.saturated
+    assert await running_after(1) == 32
+    await worker.queue.stop()
+
+
 @pytest.mark.parametrize(
     "keys",
     [roots(500), [Key(STACK, f"tenant-{number}", "s") for number in range(500)]],

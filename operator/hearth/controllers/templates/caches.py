@@ -37,7 +37,6 @@ class Templates:
     def put(self, body: Json) -> None:
         """Take in the answer to a request."""
         self.informer.put(body)
-        self._changed(("", body["metadata"]["name"]))
 
     async def live(self, name: str) -> StackTemplate | None:
         body = await self._api.get(STACK_TEMPLATES, "", name)
