@@ -23,11 +23,6 @@ def name_of(body: Json) -> Name:
     return body["metadata"].get("namespace", ""), body["metadata"]["name"]
 
 
-def _compact(body: Json) -> bytes:
-    metadata = {key: each for key, each in body["metadata"].items() if key != "managedFields"}
-    return packing.pack(body | {"metadata": metadata})
-
-
 class Informer(Reflector[None]):
     def __init__(
         self,
@@ -70,7 +65,7 @@ class Informer(Reflector[None]):
         name, version = name_of(body), version_of(body)
         if version and name in self._objects and self._objects[name][0] >= version:
             return False
-        self._objects[name] = version, _compact(self._trim(body))
+        self._objects[name] = version, packing.pack_object(self._trim(body))
         return True
 
     def _drop(self, name: Name, version: int) -> None:
@@ -80,7 +75,7 @@ class Informer(Reflector[None]):
 
     def _remember(self, body: Json) -> None:
         if "status" in body:
-            self._departed[name_of(body)] = _compact(self._trim(body))
+            self._departed[name_of(body)] = packing.pack_object(self._trim(body))
             if len(self._departed) > _MOST_DEPARTED:
                 del self._departed[next(iter(self._departed))]
 

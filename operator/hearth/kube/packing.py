@@ -6,7 +6,9 @@ from typing import Any
 
 import orjson
 
-_COMPRESSED_FROM = 8 * 1024
+from hearth.api.base import Json
+
+_COMPRESSED_FROM = 1536
 
 
 def pack(body: Any) -> bytes:
@@ -15,7 +17,14 @@ def pack(body: Any) -> bytes:
         text = bytes(memoryview(orjson.dumps(body)))
     except orjson.JSONEncodeError:  # It reads 1,024 levels, but writes only 255.
         text = json.dumps(body).encode()
-    return text if len(text) < _COMPRESSED_FROM else zlib.compress(text, 1)
+    window = min(len(text).bit_length(), zlib.MAX_WBITS)  # A large one is slow to set up.
+    return text if len(text) < _COMPRESSED_FROM else zlib.compress(text, 1, window)
+
+
+def pack_object(body: Json) -> bytes:
+    """Without `managedFields`, which can be half of it."""
+    metadata = {key: each for key, each in body["metadata"].items() if key != "managedFields"}
+    return pack(body | {"metadata": metadata})
 
 
 def text_of(packed: bytes) -> bytes:

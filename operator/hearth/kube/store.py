@@ -135,14 +135,14 @@ class Store(Generic[Kind]):
         if gone or not self._is_of_shard(body):
             self.drop(key, version)
             return None
+        metadata.get("annotations", {}).pop(names.LAST_APPLIED, None)
         try:
             new = self._read(body)
         except ValueError as error:
             why = error.errors(include_input=False) if isinstance(error, ValidationError) else error
             log.error("%s %s/%s cannot be read: %s", self._model.__name__, *key, why)
             return old
-        new.annotations.pop(names.LAST_APPLIED, None)
-        self._keep(new)
+        self._keep(new, body)
         return new
 
     def accepts(self, body: Json) -> bool:
@@ -161,10 +161,10 @@ class Store(Generic[Kind]):
     def _is_of_shard(self, body: Json) -> bool:
         return bool(body["metadata"].get("labels", {}).get(names.SHARD_LABEL, "") == self._shard)
 
-    def _keep(self, new: Kind) -> None:
+    def _keep(self, new: Kind, body: Json | None = None) -> None:
         key = new.namespace, new.name
         old = self._objects.get(key)
-        self._objects.put(key, new)
+        self._objects.put(key, new, body)
         for stack in names.ancestors_of(new.name) if old is None else ():
             self._below.setdefault((new.namespace, stack), {})[new.name] = None
         for listener in self.listeners:

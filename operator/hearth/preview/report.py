@@ -4,7 +4,6 @@ import difflib
 import itertools
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from os.path import commonprefix
 from typing import Any
 
 from hearth.api import names
@@ -150,11 +149,17 @@ def difference(each: Difference, indent: str, *, whole: bool = False) -> Iterato
         return
     if isinstance(before, str) and isinstance(after, str) and not whole:
         # A long value is cut, which must not hide the part that differs.
-        same = len(commonprefix([before, after]))
+        same = common_prefix(before, after)
         if same > _LONGEST_VALUE // 2 and max(len(before), len(after)) > _LONGEST_VALUE:
             before, after = (f"...{text[same - 20 :]}" for text in (before, after))
     values = [(shown(before, whole), "red"), (" -> ", ""), (shown(after, whole), "green")]
     yield [(f"{indent}{each.path}: ", ""), *values, *blame]
+
+
+def common_prefix(one: str, other: str) -> int:
+    """How many characters they begin with alike."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def shown(value: Any, whole: bool) -> str:

@@ -1,7 +1,6 @@
 """A field's change as lines, each with the part that differs."""
 
 from dataclasses import dataclass
-from os.path import commonprefix
 from typing import Any
 
 import yaml
@@ -34,8 +33,8 @@ def lines_of(each: Difference) -> list[Line]:
         return [Line(" ", "…") if line[0] == "@" else Line(line[0], line[1:]) for line in changed]
     before, after = _text(each.before), _text(each.after)
     if isinstance(each.before, str) and isinstance(each.after, str) and before != after:
-        head = len(commonprefix([before, after]))
-        tail = len(commonprefix([before[head:][::-1], after[head:][::-1]]))
+        head = report.common_prefix(before, after)
+        tail = report.common_prefix(before[head:][::-1], after[head:][::-1])
         return [
             Line(sign, text[:head], text[head : len(text) - tail], text[len(text) - tail :])
             for sign, text in (("-", before), ("+", after))
