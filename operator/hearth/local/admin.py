@@ -87,9 +87,9 @@ class AdminClient:
             headers={"Content-Type": APPLY},
         )
 
-    def answers(self, path: str) -> bool:
+    def answers(self, path: str, **query: str) -> bool:
         try:
-            self.open("GET", path, timeout=5).drain_conn()
+            self.open("GET", path, query=query, timeout=5).drain_conn()
         except (Refused, Unreachable):
             return False
         return True

@@ -23,7 +23,9 @@ def install_kinds(client: AdminClient) -> None:
 
 def kinds_are_served(client: AdminClient) -> bool:
     return all(
-        client.answers(f"/apis/{spec['group']}/{version['name']}/{spec['names']['plural']}?limit=1")
+        client.answers(
+            f"/apis/{spec['group']}/{version['name']}/{spec['names']['plural']}", limit="1"
+        )
         for spec in (definition["spec"] for definition in crds.manifests())
         for version in spec["versions"]
     )

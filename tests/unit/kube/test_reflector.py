@@ -1,6 +1,7 @@
 """When the list-and-watch loop lists, where it resumes, and how long it waits."""
 
 import asyncio
+from itertools import pairwise
 
 import pytest
 
@@ -8,6 +9,7 @@ from hearth.client import changes
 from hearth.kube.api import CONFIG_MAPS, Selection
 from hearth.kube.errors import ApiError, Expired, PassingFault
 from hearth.kube.informer import Informer
+from tests.simulation.clock import on_virtual_clock
 
 ALL = Selection(CONFIG_MAPS)
 AWAY, EXPIRED, REFUSED = PassingFault("no answer"), Expired(410, {}), ApiError(403, {})
@@ -20,15 +22,18 @@ class EndOfScript(BaseException):
 class Script:
     """Answers each request in turn: with an error, a listing's version, or a watch's bookmarks."""
 
-    def __init__(self, monkeypatch, answers):
-        self.answers, self.requests, self.pauses = list(answers), [], []
-        monkeypatch.setattr(asyncio, "sleep", self.sleep)
+    def __init__(self, answers):
+        self.answers, self.requests, self.times = list(answers), [], []
 
-    async def sleep(self, seconds):
-        self.pauses.append(seconds)
+    @property
+    def pauses(self):
+        return [
+            round(after - before, 3) for before, after in pairwise(self.times) if after > before
+        ]
 
     def answer(self, request):
         self.requests.append(request)
+        self.times.append(asyncio.get_running_loop().time())
         answer = self.answers.pop(0) if self.answers else EndOfScript()
         if isinstance(answer, BaseException):
             raise answer
@@ -63,8 +68,9 @@ async def follow(api):
         (inform, [REFUSED, AWAY, "5"], "list, list, list, watch 5"),
     ],
 )
-async def test_requests(run, answers, requests, monkeypatch):
-    api = Script(monkeypatch, answers)
+@on_virtual_clock
+async def test_requests(run, answers, requests):
+    api = Script(answers)
     with pytest.raises(EndOfScript):
         await run(api)
     assert ", ".join(api.requests) == requests
@@ -79,14 +85,16 @@ async def test_requests(run, answers, requests, monkeypatch):
         (follow, ["5"] + [AWAY] * 6 + ["5", ["6"]], [0.2, 0.4, 0.8, 1.6, 3.2, 5, 0.1]),
     ],
 )
-async def test_pauses(run, answers, pauses, monkeypatch):
-    api = Script(monkeypatch, answers)
+@on_virtual_clock
+async def test_pauses(run, answers, pauses):
+    api = Script(answers)
     with pytest.raises(EndOfScript):
         await run(api)
     assert api.pauses == pauses
 
 
 @pytest.mark.parametrize("answers", [[AWAY], ["5", REFUSED]], ids=["first listing", "refusal"])
-async def test_a_client_is_told_what_it_cannot_outlast(answers, monkeypatch):
+@on_virtual_clock
+async def test_a_client_is_told_what_it_cannot_outlast(answers):
     with pytest.raises(type(answers[-1])):
-        await follow(Script(monkeypatch, answers))
+        await follow(Script(answers))
