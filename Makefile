@@ -1,6 +1,8 @@
 PYTHON ?= python3
 # The end-to-end tests mostly wait, so more workers than cores pay off.
 WORKERS ?= 4
+# ALL=1 adds the tests that kill, pause or restore an operator or a control plane of their own.
+SELECTED := $(if $(ALL),,-m 'not disruptive')
 
 # The tests start hundreds of processes, and each would compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -18,11 +20,11 @@ demo: $(INSTALLED) ## Start a local control plane, converge an example, and serv
 	@eval "$$($(BIN)/hearth local env --dir .hearth/local)" && sh examples/shop/demo.sh \
 		&& sh examples/tour/tour.sh
 
-test: lint verify pytest ## Run every check, and every test that needs no container
+test: lint verify pytest ## Run every check, and the tests that need no container; ALL=1 adds the disruptive ones
 
 pytest: $(INSTALLED)
 	@$(BIN)/python -m tests.support.browser
-	$(BIN)/pytest tests -n $(WORKERS) --dist worksteal
+	$(BIN)/pytest tests $(SELECTED) -n $(WORKERS) --dist worksteal
 
 test-node: $(INSTALLED) ## Test the image, the chart and real workloads on a real kubelet; needs root
 	$(BIN)/python -m tests.node

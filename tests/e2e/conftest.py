@@ -18,9 +18,13 @@ LOG_LINES = 200
 ALONE = {"own_plane", "own_operator", "operators"}
 
 
+def pytest_itemcollected(item):
+    if (ALONE | {"plane_directory"}) & set(item.fixturenames):
+        item.add_marker("disruptive")
+
+
 def pytest_runtest_setup(item):
-    disturbs = (ALONE | {"plane_directory"}) & set(item.fixturenames)
-    if disturbs and os.environ.get("HEARTH_TEST_CLUSTER"):
+    if item.get_closest_marker("disruptive") and os.environ.get("HEARTH_TEST_CLUSTER"):
         pytest.skip("it starts an operator or a control plane of its own")
 
 
