@@ -86,7 +86,6 @@ class ExposedCaches:
         """Take in the answer to a request."""
         assert self.crds is not None
         self.crds.of("").put(body)
-        self._crd_changed(("", body["metadata"]["name"]))
 
     def _crd_changed(self, name: Name) -> None:
         assert self.crds is not None

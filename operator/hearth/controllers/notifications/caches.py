@@ -183,7 +183,6 @@ class Notifiers:
     def _put(self, body: Json) -> None:
         if watch := self._watch_of(name_of(body)[0]):
             watch.put(body)
-            self._changed(name_of(body))
 
 
 def _held(stack: Stack | None) -> list[Notification]:
