@@ -9,6 +9,7 @@ from typing import Any
 from hearth.template import facades, limits
 from hearth.template.builder import Arguments, Builder, Built, Identity
 from hearth.template.children import Nesting
+from hearth.template.crd_schemas import load_packed
 from hearth.template.environment import Environment, read_environment
 from hearth.template.expressions import Evaluation, NoLookup
 from hearth.template.library import GROUP_KINDS, MEMBER_PROPERTY, Kind, Library
@@ -24,7 +25,6 @@ from hearth.template.problems import (
     TemplateError,
 )
 from hearth.template.reading import (
-    load_mapping,
     locator,
     refuse_cloudformation,
     warnings_of,
@@ -156,7 +156,7 @@ def _read_inputs(inputs: Inputs, report: Report) -> Mapping[str, Any]:
         report.error(("template",), f"the template and its files are over {megabytes} MiB")
     report.finish()
     if isinstance(inputs.template, str):
-        return load_mapping(inputs.template, inputs.file)
+        return load_packed(inputs.template, inputs.file)
     refuse_cloudformation(inputs.template, inputs.file)
     return inputs.template
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hearth.template import builtin, limits, published
+from hearth.template.crd_schemas import load_packed
 from hearth.template.parameters import is_hidden
 from hearth.template.problems import OverBudget, Problem, TemplateError
-from hearth.template.reading import load_mapping, weight_of
+from hearth.template.reading import weight_of
 from hearth.template.releases.schema import RELEASE
 from hearth.template.schemas import TypeSchema
 
@@ -119,7 +120,7 @@ class Library:
     def parse(self, text: str, name: str | None) -> dict[str, Any]:
         if (text, name) not in self._documents:
             try:
-                document = _IN_USE.get((text, name)) or load_mapping(text, name)
+                document = _IN_USE.get((text, name)) or load_packed(text, name)
                 self._documents[text, name] = _IN_USE.setdefault((text, name), document)
             except TemplateError as error:
                 self._documents[text, name] = error.problems

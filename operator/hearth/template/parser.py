@@ -175,7 +175,7 @@ class Parser:
             self.report.warn((*path, name), "has other keys beside it, so it is plain data", hint)
         computed = {}
         for key, item in entries.items():
-            if isinstance(item, (dict, list)):
+            if isinstance(item, (dict, list, Expression)):
                 parsed = self._parse(item, (*path, key))
                 if type(parsed) is not Constant or parsed.value is not item:
                     computed[key] = parsed

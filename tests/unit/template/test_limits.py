@@ -17,7 +17,6 @@ from hearth.template import (
     limits,
     sandbox,
 )
-from hearth.template.reading import load_mapping
 from hearth.template.schemas import check_properties
 from tests.unit.template.evaluator import hot, problems, run, value
 
@@ -282,7 +281,7 @@ def test_large_members_of_a_group_are_marked_too():
 def test_members_share_one_parsed_copy_of_their_template(monkeypatch):
     loads = []
     monkeypatch.setattr(
-        library, "load_mapping", lambda *given: loads.append(given) or load_mapping(*given)
+        library, "load_packed", lambda *given: loads.append(given) or load_packed(*given)
     )
     files = {"member.yaml": json.dumps(hot(description="x" * 100_000))}
     world = run(hot(resources={"r": group(3, {"type": "member.yaml"})}), files=files)
