@@ -1,5 +1,7 @@
 """Objects outlive changes to the CustomResourceDefinition or Namespace that holds them."""
 
+import json
+
 import pytest
 
 from tests.support.manifests import config_map, kubernetes_object
@@ -187,3 +189,13 @@ def test_a_namespace_stays_for_a_retain_that_no_update_has_reached(cluster, spac
     stack.update(kept | user | {"bad": fake_resource(fail=True)}).wait_state("UPDATE_FAILED")
     stack.delete()
     assert stands(cluster, space)
+
+
+def test_an_edit_of_a_definitions_schema_is_repaired(cluster, group):
+    cluster.stack("app", {"kind": definition(group, "v1")}).wait_state("CREATE_COMPLETE")
+    name, path = f"widgets.{group}", "/spec/versions/0/schema/openAPIV3Schema"
+    wanted = cluster.get("CustomResourceDefinition", name)["spec"]
+    edit = json.dumps([{"op": "replace", "path": path, "value": {"type": "object"}}])
+    cluster.kubectl("patch", "crd", name, "--type=json", "-p", edit)
+    found = cluster.wait("CustomResourceDefinition", name, lambda each: each["spec"] == wanted)
+    assert found["metadata"]["generation"] == 3

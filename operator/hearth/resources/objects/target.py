@@ -96,7 +96,11 @@ class Target:
         if self.call.definition.external_id is not None:
             return host.follow_one(self.resource, self.namespace, self.name)
         labels = f"{names.NAMESPACE_LABEL}={self.me.namespace}"
-        return host.follow(Selection(self.resource, self.namespace, labels), self.name)
+        # A CRD can take megabytes and seldom changes. Its entry in the cache has no labels either,
+        # so `read` asks the API server.
+        large = self.resource.plural == "customresourcedefinitions"
+        selection = Selection(self.resource, self.namespace, labels, metadata_only=large)
+        return host.follow(selection, self.name)
 
     def is_mine(self, live: Json) -> bool:
         owner = Owner.of(live)
