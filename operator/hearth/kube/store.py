@@ -137,7 +137,7 @@ class Store(Generic[Kind]):
             return None
         metadata.get("annotations", {}).pop(names.LAST_APPLIED, None)
         try:
-            new = self._read(body)
+            new = self._read(_sharing_spec(body, old))
         except ValueError as error:
             why = error.errors(include_input=False) if isinstance(error, ValidationError) else error
             log.error("%s %s/%s cannot be read: %s", self._model.__name__, *key, why)
@@ -376,6 +376,15 @@ class Store(Generic[Kind]):
                     self.put(lingering)
                     return
             self._forget(released)
+
+
+def _sharing_spec(body: Json, old: Any) -> Json:
+    """The versions of one generation share its spec, which may hold a large template."""
+    metadata = body["metadata"]
+    same = old and old.stored and metadata.get("uid") == old.metadata.uid
+    if same and metadata.get("generation") == old.metadata.generation:
+        return body | {"spec": old.spec}
+    return body
 
 
 def _behind(body: Json, old: Any) -> bool:

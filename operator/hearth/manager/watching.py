@@ -15,9 +15,11 @@ from typing import Any, cast
 
 import aiohttp
 import kopf
+from kopf._core.reactor.inventory import ResourceMemories, ResourceMemory
 from yarl import URL
 
 from hearth.api import names
+from hearth.api.base import Json
 from hearth.engine import backoff
 from hearth.kube.api import version_number
 from hearth.kube.credentials import Credentials
@@ -60,6 +62,20 @@ class _NoDiffs(kopf.DiffBaseStorage):
 
     def store(self, **_: Any) -> None:
         pass
+
+
+class _NoMemories(ResourceMemories):
+    """kopf would keep a kilobyte for each object, for daemons and indices, which are not used."""
+
+    async def recall(self, *_: Any, **__: Any) -> ResourceMemory:
+        return ResourceMemory()
+
+
+def _discard(body: Json) -> None:
+    """kopf holds the last event of a watch until the next one, which may be hours away."""
+    body.pop("spec", None)
+    body.pop("status", None)
+    body["metadata"].pop("managedFields", None)
 
 
 def _empty_list(url: URL) -> URL:
@@ -121,6 +137,7 @@ class Feed:
             tasks = await kopf.spawn_tasks(
                 registry=self._registry(session),
                 settings=self._settings(),
+                memories=_NoMemories(),
                 standalone=True,
                 # kopf would look up the user's name, and the image's user has none.
                 identity=cast(Any, "hearth"),
@@ -168,13 +185,16 @@ class Feed:
                 return self._controllers.stores[index]
 
             def news(event: Any, **_: Any) -> bool:
-                return event["type"] == "DELETED" or not store().has(event["object"])
+                if known := event["type"] != "DELETED" and store().has(event["object"]):
+                    _discard(event["object"])
+                return not known
 
             @kopf.on.event(
                 names.GROUP, names.VERSION, plural, id=plural, when=news, registry=registry
             )
             async def hear(event: Any, **_: Any) -> None:
                 self._controllers.hear(store(), event["type"], event["object"])
+                _discard(event["object"])
 
         for index, each in enumerate(self._controllers.stores):
             feed(index, each.resource.plural)

@@ -64,3 +64,14 @@ def test_a_search_finds_packed_objects_and_leaves_them_packed():
     )
     assert [each.name for each in store.all(containing="needle")] == ["a", "b"]
     assert (len(list(store.all())), store.unpacked()) == (3, [])
+
+
+@pytest.mark.parametrize(
+    ("changed", "shared"), [({}, True), ({"generation": 2}, False), ({"uid": "other"}, False)]
+)
+def test_only_the_versions_of_one_generation_share_a_spec(changed, shared):
+    store, bodies = packed_store(), [stack(version=n, template={"a": 1}) for n in (1, 2)]
+    for each, differing in zip(bodies, ({}, changed), strict=True):
+        each["metadata"] |= {"uid": "u", "generation": 1} | differing
+    first, second = map(store.put, bodies)
+    assert (first.spec is second.spec) == shared
