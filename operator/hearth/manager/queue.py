@@ -73,6 +73,8 @@ class WorkQueue:
         self._paused: dict[Key, asyncio.Future[None]] = {}
         self._soon: set[Key] = set()
         self._again: set[Key] = set()
+        self._going_on: dict[Key, float] = {}
+        """Those that run again at once, and when the first reconcile of the series began."""
         self._timers: dict[Key, asyncio.TimerHandle] = {}
         self._failures: dict[Key, int] = {}
         self._closed_lanes: set[Key] = set()
@@ -275,7 +277,8 @@ class WorkQueue:
                 self._resume(each)
 
     async def _work(self, key: Key) -> None:
-        threads.tenant.set(key.namespace)
+        since = self._going_on.pop(key, asyncio.get_running_loop().time())
+        threads.claimant.set((key.namespace, since))
         try:
             delay = await self._attempt(key)
         finally:
@@ -284,6 +287,7 @@ class WorkQueue:
                 self._vacate(key)
         if key in self._again or delay == 0:
             self._again.discard(key)
+            self._going_on[key] = since
             self.add(key)
         elif delay is not None and self._open:
             self._timers[key] = asyncio.get_running_loop().call_later(delay, self._due, key)

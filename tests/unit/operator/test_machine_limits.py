@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from functools import partial
 
 from hearth.controllers import threads
 from hearth.kube.api import CONFIG_MAPS
@@ -9,12 +10,13 @@ from hearth.kube.watches import Watches
 from tests.simulation.clock import on_virtual_clock
 
 
+async def work_for(namespace, work, since=0):
+    threads.claimant.set((namespace, since))
+    return await threads.offload(work)
+
+
 def test_a_tenant_whose_work_hangs_leaves_threads_to_the_others():
     release = threading.Event()
-
-    async def work_for(namespace, work):
-        threads.tenant.set(namespace)
-        return await threads.offload(work)
 
     async def both():
         hanging = [asyncio.create_task(work_for("busy", release.wait)) for _ in range(100)]
@@ -25,6 +27,28 @@ def test_a_tenant_whose_work_hangs_leaves_threads_to_the_others():
             await asyncio.gather(*hanging)
 
     assert asyncio.run(both()) == 7
+
+
+def test_the_oldest_work_gets_the_next_thread_and_cancelled_work_keeps_none():
+    gates, served = [threading.Event(), threading.Event()], []
+
+    async def contend():
+        running = [asyncio.create_task(work_for("n", each.wait)) for each in gates]
+        waiting = {
+            since: asyncio.create_task(work_for("n", partial(served.append, since), since))
+            for since in (4, 1, 3, 2)
+        }
+        await asyncio.sleep(0)
+        waiting.pop(1).cancel()
+        gates[0].set()
+        try:
+            await asyncio.wait_for(asyncio.gather(*waiting.values()), 30)
+        finally:
+            gates[1].set()
+            await asyncio.gather(*running)
+
+    asyncio.run(contend())
+    assert served == [2, 3, 4]
 
 
 class Account:

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from hearth.controllers import threads
 from hearth.controllers.keys import RESOURCE, STACK, Key
 from hearth.kube.errors import ApiError, PassingFault
 from hearth.kube.store import Stale
@@ -261,3 +262,19 @@ async def test_a_reconcile_that_gives_way_goes_on_once_its_root_has_nothing_else
     await asyncio.sleep(0.35)
     assert steps == ["apply"] * 50 + ["record"] * 50
     assert not queue.busy_with("default", "s")
+
+
+@on_virtual_clock
+async def test_a_reconcile_that_goes_on_at_once_keeps_its_claim_to_threads():
+    claims, delays = [], [0, 5, None]
+
+    async def reconcile(_):
+        claims.append(threads.claimant.get()[1])
+        await asyncio.sleep(1)
+        return delays.pop(0)
+
+    queue = WorkQueue(reconcile)
+    queue.add(KEY)
+    queue.start()
+    await asyncio.sleep(60)
+    assert [round(each - claims[0]) for each in claims] == [0, 0, 7]
