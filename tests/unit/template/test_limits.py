@@ -281,7 +281,7 @@ def test_large_members_of_a_group_are_marked_too():
 def test_members_share_one_parsed_copy_of_their_template(monkeypatch):
     loads = []
     monkeypatch.setattr(
-        library, "load_packed", lambda *given: loads.append(given) or load_packed(*given)
+        library, "load_packed", lambda *given: loads.append(given) or load_mapping(*given)
     )
     files = {"member.yaml": json.dumps(hot(description="x" * 100_000))}
     world = run(hot(resources={"r": group(3, {"type": "member.yaml"})}), files=files)
