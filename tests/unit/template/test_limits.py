@@ -17,6 +17,7 @@ from hearth.template import (
     limits,
     sandbox,
 )
+from hearth.template.reading import load_mapping
 from hearth.template.schemas import check_properties
 from tests.unit.template.evaluator import hot, problems, run, value
 
