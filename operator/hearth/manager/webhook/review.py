@@ -2,11 +2,15 @@
 
 import base64
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from hearth.api import names
 from hearth.api.base import Json
 from hearth.engine.changes import attribution
+
+_ROOMY = 1024 * 1024
+"""A larger Stack gets no finalizer here: at etcd's limit, its deletion could not be stored."""
 
 
 @dataclass
@@ -29,8 +33,10 @@ class Review:
         }
 
 
-def review(key: bytes, request: Json, now: float, *, served: bool = False) -> Review:
-    """`served` says that the object is a Stack which this operator is going to reconcile."""
+def review(
+    key: bytes, request: Json, now: float, *, size: int, serves: Callable[[Json], bool]
+) -> Review:
+    """`size` is the request's, in bytes. `serves` says whether a Stack is this operator's."""
     admission = attribution.admit(key, request, now)
     new, old = request.get("object"), request.get("oldObject")
     # Whoever saw the output of a dry run could pass its signature off as that of a real request.
@@ -41,10 +47,12 @@ def review(key: bytes, request: Json, now: float, *, served: bool = False) -> Re
             merged = (new["metadata"].get("annotations") or {}) | annotations
             kept = {name: value for name, value in merged.items() if value is not None}
             result.operations.append(_set("annotations", kept))
-        # This spares a new Stack a patch, for which the API server would go through all of it.
-        is_new = served and not (old or request.get("dryRun"))
+        if old:
+            wanted = _needs_finalizer(old)
+        else:  # This spares it a patch, for which the API server would go through all of it.
+            wanted = not request.get("dryRun") and size < _ROOMY and serves(new)
         finalizers = new["metadata"].get("finalizers") or []
-        if names.FINALIZER not in finalizers and (is_new or (old and _needs_finalizer(old))):
+        if wanted and names.FINALIZER not in finalizers:
             result.operations.append(_set("finalizers", [*finalizers, names.FINALIZER]))
     elif old and annotations:
         if not ((request.get("options") or {}).get("preconditions") or {}).get("resourceVersion"):

@@ -22,8 +22,6 @@ log = logging.getLogger(__name__)
 
 _LARGEST_REVIEW = 16 * 1024 * 1024
 """It holds an object twice, and the API server escapes some characters to six bytes."""
-_ROOMY = 1024 * 1024
-"""A larger Stack gets no finalizer here: at etcd's limit, its deletion could not be stored."""
 _PATCH_TIMEOUT = 2.0
 
 
@@ -66,9 +64,8 @@ class Server:
         except (ValueError, KeyError, TypeError, RecursionError, ConnectionError):
             raise web.HTTPBadRequest(text="this is not an AdmissionReview") from None
         try:
-            is_new = request["operation"] == "CREATE" and len(await call.read()) < _ROOMY
-            served = is_new and self._serves(request["object"])
-            result = review(self._keys[keys.SIGNING_KEY], request, time.time(), served=served)
+            key, size = self._keys[keys.SIGNING_KEY], len(await call.read())
+            result = review(key, request, time.time(), size=size, serves=self._serves)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             # The object has not been validated yet. The error's text may quote it.
             about = request.get("name"), request.get("namespace"), type(error).__name__
