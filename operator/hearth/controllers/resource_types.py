@@ -44,12 +44,9 @@ class ResourceTypes:
         await self._sender.close()
 
     async def catch_up(self) -> None:
-        known = self._informer.everything()
         with contextlib.suppress(ApiError):  # The watch reports a refusal.
             for body in await self._runtime.api.list(Selection(RESOURCE_TYPES)):
                 self._informer.put(body)
-        if self._informer.everything() != known:
-            self._register()
 
     def _settled(self) -> None:
         if self._informer.synced:
@@ -59,7 +56,7 @@ class ResourceTypes:
         self._answered.set()
 
     def _changed(self, _: Name) -> None:
-        if self._informer.synced:
+        if self._answered.is_set():  # The first list is registered as a whole.
             self._register()
 
     def _register(self) -> None:
