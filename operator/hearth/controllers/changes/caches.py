@@ -30,7 +30,9 @@ class ChangeCaches:
     async def start(self, namespaces: Iterable[str], shard: str) -> None:
         """`shard` is a label selector. Returns once each is listed, or has been refused."""
         for namespace in () if self._tasks else namespaces:
-            records = Selection(STACK_CHANGES, namespace, f"{shard},{names.OPEN_LABEL}=true")
+            # With an old etcd, a consistent list would read the whole history in one request.
+            labels = f"{shard},{names.OPEN_LABEL}=true"
+            records = Selection(STACK_CHANGES, namespace, labels, recent=True)
             self._record_watches[namespace] = self._watch(records, self._record_changed)
             policies = Selection(CHANGE_POLICIES, namespace)
             self._policy_watches[namespace] = self._watch(policies, self._policy_changed)
@@ -68,9 +70,7 @@ class ChangeCaches:
 
     def put(self, record: Json) -> None:
         """Take in the answer to a request."""
-        name = name_of(record)
-        _serving(self._record_watches, name[0]).put(record)
-        self._index(name)
+        _serving(self._record_watches, name_of(record)[0]).put(record)
 
     def forget(self, namespace: str, name: str) -> None:
         root = namespace, names.root_of(name)
