@@ -8,6 +8,7 @@ import pytest
 
 from hearth.kube.errors import ApiError, PassingFault
 from tests.simulation.kills import remote
+from tests.simulation.process import Weather
 from tests.simulation.provider import OPAQUE
 from tests.simulation.server import TIME, clone
 from tests.simulation.team import GROUPS, team_story
@@ -185,3 +186,19 @@ async def test_a_stack_of_format_1_ends_its_update_and_is_gated_from_the_next(te
     assert team.pending and team.record()["requestedBy"] == "alice"
     await team.decides("bob")
     assert not team.pending
+
+
+@team_story
+async def test_an_approval_survives_a_start_whose_list_lacks_the_record(team, monkeypatch):
+    await governed(team, {"db": DATA})
+    before, handle = team.server.version, team.server.handle
+    await team.applies({})
+
+    def lagging(request, behind=0):
+        is_records = request.path.endswith("stackchanges")
+        return handle(request, team.server.version - before if is_records else behind)
+
+    monkeypatch.setattr(team.server, "handle", lagging)
+    monkeypatch.setattr(team, "weather", Weather(lag=5))
+    team.process.crashed.set()
+    assert await team.decides("bob") == "UPDATE_COMPLETE"

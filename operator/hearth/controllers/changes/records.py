@@ -64,8 +64,11 @@ class Recorder:
             return
         try:
             self.runtime.changes.put(await api.create(STACK_CHANGES, body))
-        except Conflict:  # An earlier Stack of this name has left it.
-            await self._delete(metadata["name"])
+        except Conflict as error:
+            found = await self._refresh(metadata["name"])
+            if found and found.status.traversal == traversal.id:
+                raise Stale from error  # The cache was behind, and the record may have answers.
+            await self._delete(metadata["name"])  # An earlier Stack of this name has left it.
             self.runtime.changes.put(await api.create(STACK_CHANGES, body))
 
     async def follow(self) -> None:
@@ -125,9 +128,14 @@ class Recorder:
         except NotFound:
             runtime.changes.forget(record.namespace, record.name)
         except Conflict as error:
-            if latest := await runtime.api.get(STACK_CHANGES, record.namespace, record.name):
-                runtime.changes.put(latest)
+            await self._refresh(record.name)
             raise Stale from error
+
+    async def _refresh(self, name: str) -> StackChange | None:
+        """Read a record into the cache. Returns it if it is open."""
+        if latest := await self.runtime.api.get(STACK_CHANGES, self.root.namespace, name):
+            self.runtime.changes.put(latest)
+        return self._open.get(name)
 
     def _journal_of(self, traversal: str) -> Journal:
         if traversal not in self._journals:  # An operator before this one began it.
