@@ -8,7 +8,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from hearth.template import versions
+from hearth.template import misspelling, versions
 from hearth.template.expressions import Evaluation, Expression
 from hearth.template.reading import load_mapping, weight_of
 
@@ -37,9 +37,9 @@ def _pack(value: Any, *, in_schema: bool) -> tuple[Any, bool]:
     """The packed value, and whether it is rather for the caller to pack as a whole."""
     if not isinstance(value, dict | list):
         return value, True
-    entries: Any = value if isinstance(value, dict) else dict(enumerate(value))
-    if len(entries) == 1 and next(iter(entries)) in versions.INTRODUCED:
+    if isinstance(value, dict) and _concerns_the_parser(value):
         return value, False
+    entries: Any = value if isinstance(value, dict) else dict(enumerate(value))
     parts = {k: _pack(item, in_schema=in_schema or k == _SCHEMA) for k, item in entries.items()}
     if in_schema and all(whole for _, whole in parts.values()):
         return value, True
@@ -47,3 +47,11 @@ def _pack(value: Any, *, in_schema: bool) -> tuple[Any, bool]:
     for key, (item, whole) in parts.items():
         packed[key] = _Text(json.dumps(item)) if whole and weight_of(item) >= _LARGE else item
     return packed, False
+
+
+def _concerns_the_parser(mapping: dict[str, Any]) -> bool:
+    """Whether it is a call, or draws the warning that it was meant as one."""
+    if len(mapping) != 1:
+        return not misspelling.UNMISTAKABLE.isdisjoint(mapping)
+    ((name, arguments),) = mapping.items()
+    return name in versions.INTRODUCED or bool(misspelling.function_meant(name, arguments))

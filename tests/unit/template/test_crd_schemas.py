@@ -70,3 +70,9 @@ def test_a_mistake_in_a_schema_has_its_line():
     written = text(with_schema({"items": LARGE, "default": {"get_param": "nope"}}))
     (problem,) = problems(written)
     assert written.splitlines()[problem.line - 1].strip() == "get_param: nope"
+
+
+@pytest.mark.parametrize("meant", [{"get_parm": "p"}, {"get_param": "p", "type": "string"}])
+def test_a_mistyped_call_in_a_schema_draws_its_warning(meant):
+    (warning,) = run(text(with_schema(LARGE | {"default": meant}))).template.warnings
+    assert "plain data" in warning.message
