@@ -30,6 +30,8 @@ _PER_NAMESPACE = 64
 """The most reconciles at once in a namespace, so that they do not swamp a slow API server."""
 _SLOT_SECONDS = 1.0
 """A reconcile that takes longer gives up its slot, so slow ones cannot starve other Stacks."""
+_LONGEST_SERIES = 4
+"""So many reconciles in a row keep the place of the first in the line for threads."""
 _SOON = 0.05
 _MOST_GIVING_WAY = 1000
 _LONGEST_WAIT = 10.0
@@ -73,8 +75,8 @@ class WorkQueue:
         self._paused: dict[Key, asyncio.Future[None]] = {}
         self._soon: set[Key] = set()
         self._again: set[Key] = set()
-        self._going_on: dict[Key, float] = {}
-        """Those that run again at once, and when the first reconcile of the series began."""
+        self._going_on: dict[Key, tuple[float, int]] = {}
+        """Those that run again at once: when the series began, and its length so far."""
         self._timers: dict[Key, asyncio.TimerHandle] = {}
         self._failures: dict[Key, int] = {}
         self._closed_lanes: set[Key] = set()
@@ -277,7 +279,7 @@ class WorkQueue:
                 self._resume(each)
 
     async def _work(self, key: Key) -> None:
-        since = self._going_on.pop(key, asyncio.get_running_loop().time())
+        since, length = self._going_on.pop(key, (asyncio.get_running_loop().time(), 1))
         threads.claimant.set((key.namespace, since))
         try:
             delay = await self._attempt(key)
@@ -287,7 +289,8 @@ class WorkQueue:
                 self._vacate(key)
         if key in self._again or delay == 0:
             self._again.discard(key)
-            self._going_on[key] = since
+            if length < _LONGEST_SERIES:
+                self._going_on[key] = since, length + 1
             self.add(key)
         elif delay is not None and self._open:
             self._timers[key] = asyncio.get_running_loop().call_later(delay, self._due, key)

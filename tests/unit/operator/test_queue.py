@@ -265,8 +265,8 @@ async def test_a_reconcile_that_gives_way_goes_on_once_its_root_has_nothing_else
 
 
 @on_virtual_clock
-async def test_a_reconcile_that_goes_on_at_once_keeps_its_claim_to_threads():
-    claims, delays = [], [0, 5, None]
+async def test_a_reconcile_that_goes_on_at_once_keeps_its_claim_to_threads_for_a_while():
+    claims, delays = [], [0, 5, 0, 0, 0, 0, None]
 
     async def reconcile(_):
         claims.append(threads.claimant.get()[1])
@@ -277,4 +277,4 @@ async def test_a_reconcile_that_goes_on_at_once_keeps_its_claim_to_threads():
     queue.add(KEY)
     queue.start()
     await asyncio.sleep(60)
-    assert [round(each - claims[0]) for each in claims] == [0, 0, 7]
+    assert [round(each - claims[0]) for each in claims] == [0, 0, 7, 7, 7, 7, 11]
