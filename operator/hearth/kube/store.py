@@ -137,11 +137,12 @@ class Store(Generic[Kind]):
             return None
         metadata.get("annotations", {}).pop(names.LAST_APPLIED, None)
         try:
-            new = self._read(_sharing_spec(body, old))
+            new = self._read(body)
         except ValueError as error:
             why = error.errors(include_input=False) if isinstance(error, ValidationError) else error
             log.error("%s %s/%s cannot be read: %s", self._model.__name__, *key, why)
             return old
+        _share_spec(new, old)
         self._keep(new, body)
         return new
 
@@ -378,13 +379,12 @@ class Store(Generic[Kind]):
             self._forget(released)
 
 
-def _sharing_spec(body: Json, old: Any) -> Json:
-    """The versions of one generation share its spec, which may hold a large template."""
-    metadata = body["metadata"]
-    same = old and old.stored and metadata.get("uid") == old.metadata.uid
-    if same and metadata.get("generation") == old.metadata.generation:
-        return body | {"spec": old.spec}
-    return body
+def _share_spec(new: Any, old: Any) -> None:
+    """Reconciles hold many versions at once, and a spec may have a large template."""
+    # Equality alone would take 1 for true, and a restore of etcd can repeat a generation.
+    same = old and new.metadata.uid == old.metadata.uid
+    if same and new.metadata.generation == old.metadata.generation and new.spec == old.spec:
+        new.spec = old.spec
 
 
 def _behind(body: Json, old: Any) -> bool:

@@ -67,11 +67,13 @@ def test_a_search_finds_packed_objects_and_leaves_them_packed():
 
 
 @pytest.mark.parametrize(
-    ("changed", "shared"), [({}, True), ({"generation": 2}, False), ({"uid": "other"}, False)]
+    ("changed", "value", "shared"),
+    [({}, 1, True), ({"generation": 2}, True, False), ({"uid": "v"}, True, False), ({}, 2, False)],
+    ids=["status write", "edit", "made anew", "edit after a restore"],
 )
-def test_only_the_versions_of_one_generation_share_a_spec(changed, shared):
-    store, bodies = packed_store(), [stack(version=n, template={"a": 1}) for n in (1, 2)]
+def test_only_versions_with_the_same_spec_share_it(changed, value, shared):
+    bodies = [stack(version=1, template={"a": 1}), stack(version=2, template={"a": value})]
     for each, differing in zip(bodies, ({}, changed), strict=True):
         each["metadata"] |= {"uid": "u", "generation": 1} | differing
-    first, second = map(store.put, bodies)
+    first, second = map(packed_store().put, bodies)
     assert (first.spec is second.spec) == shared
