@@ -1,5 +1,6 @@
 """The Kubernetes verbs, as the operator or as a ServiceAccount."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from dataclasses import dataclass, field
@@ -150,16 +151,18 @@ class Api:
         )
         accept = _METADATA.format("List") if selection.metadata_only else "application/json"
         path = selection.resource.path(selection.namespace)
-        while True:
-            page = await self.send("GET", path, query=query, accept=accept)
-            items = page.get("items") or []
-            for item in items:  # Lists of built-in kinds leave these out of their items.
-                item.setdefault("apiVersion", selection.resource.api_version)
-                item.setdefault("kind", page.get("kind", "").removesuffix("List"))
-            yield items, page["metadata"].get("resourceVersion", "")
-            if not (token := page["metadata"].get("continue")):
-                return
-            query = query | {"continue": token}
+        page = await self.send("GET", path, query=query, accept=accept)
+        while token := page["metadata"].get("continue"):
+            # The API server writes the next page while the caller goes through this one.
+            request = self.send("GET", path, query=query | {"continue": token}, accept=accept)
+            following = asyncio.create_task(request)
+            try:
+                await asyncio.sleep(0)
+                yield _contents(page, selection.resource)
+                page = await following
+            finally:
+                following.cancel()
+        yield _contents(page, selection.resource)
 
     async def list(self, selection: Selection) -> list[Json]:
         return [item async for items, _ in self.pages(selection) for item in items]
@@ -178,6 +181,14 @@ class Api:
                 if event["type"] == "ERROR":
                     raise error_for(event["object"].get("code", 500), event["object"])
                 yield event
+
+
+def _contents(page: Json, resource: Resource) -> tuple[list[Json], str]:
+    items = page.get("items") or []
+    for item in items:  # Lists of built-in kinds leave these out of their items.
+        item.setdefault("apiVersion", resource.api_version)
+        item.setdefault("kind", page.get("kind", "").removesuffix("List"))
+    return items, page["metadata"].get("resourceVersion", "")
 
 
 def version_of(body: Json) -> int:
