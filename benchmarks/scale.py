@@ -88,22 +88,29 @@ async def _populate(rig, count):
     return time.perf_counter() - start
 
 
+async def _alone(count):
+    """The seconds that so many Stacks take on a control plane of their own."""
+    async with fresh_rig() as rig:
+        await rig.converge("default", {"warm-up": shapes.four_kinds("warm-up")})
+        return await _populate(rig, count)
+
+
 async def tenants(rig, heat):
-    async with fresh_rig() as small:
-        await small.converge("default", {"warm-up": shapes.four_kinds("warm-up")})
-        tenth = await _populate(small, rig.size // 10)
+    """A tenth as many run before and after, since a shared machine's speed drifts."""
+    before = await _alone(rig.size // 10)
     cpu = rig.cpu()
     seconds = await _populate(rig, rig.size)
     figures = {
         "tenants: Stacks": rig.size,
         "tenants: seconds": seconds,
-        "tenants: ratio": seconds / tenth,
         "tenants: MiB at rest": await _rest(rig),
         "tenants: MiB": memory_mib(rig.pid(), "VmHWM"),
         "tenants: CPU": (rig.cpu() - cpu)[Service.OPERATOR],
         "tenants: open files": len(list(Path(f"/proc/{rig.pid()}/fd").iterdir())),
     }
-    return figures | await _restart(rig)
+    figures |= await _restart(rig)
+    tenth = (before + await _alone(rig.size // 10)) / 2
+    return figures | {"tenants: tenth": tenth, "tenants: ratio": seconds / tenth}
 
 
 async def _restart(rig):
@@ -131,6 +138,8 @@ def _loads(size):
     yield "yaql", {f"s{n}": shapes.heavy_yaql(n) for n in range(64)}
     yield "many", {f"s{n}": shapes.four_kinds(f"s{n}") for n in range(min(size // 10, 500))}
     yield "text", {f"s{n}": shapes.long_text(n) for n in range(16)}
+    yield "large", {"all": shapes.large_objects(80)}
+    yield "nested", {"all": shapes.nested_stacks(400)}
 
 
 async def neighbours(rig, heat):

@@ -1,5 +1,8 @@
 """The templates and manifests that every contestant is given."""
 
+import json
+import random
+
 
 def spec_of(resources, description="", **rest):
     template = {"heat_template_version": "2021-04-16", "resources": resources}
@@ -72,3 +75,20 @@ def long_text(seed):
     rows = "".join(f"      - {{row: {n}, seed: {seed}}}\n" for n in range(18_000))
     head = "heat_template_version: 2021-04-16\nresources:\n  table:\n    type: OS::Heat::None\n"
     return {"template": f"{head}    properties:\n      rows:\n{rows}"}
+
+
+def _group(count, member):
+    properties = {"count": count, "resource_def": member}
+    return {"all": {"type": "OS::Heat::ResourceGroup", "properties": properties}}
+
+
+def large_objects(count):
+    """ConfigMaps of 600 kB, which compress badly."""
+    (manifest,) = config_maps(1, prefix="large%index%")
+    manifest["data"]["value"] = random.Random(0).randbytes(300_000).hex()
+    return spec_of(_group(count, {"type": "Kubernetes::Object", "properties": manifest}))
+
+
+def nested_stacks(count):
+    files = {"member.yaml": json.dumps(chain(1)["template"])}
+    return spec_of(_group(count, {"type": "member.yaml"}), files=files)
