@@ -1,5 +1,6 @@
 """The promises, checked against every change on the server as it happens."""
 
+from hearth.engine.resource.planning import ALWAYS_REPLACED
 from tests.support import conditions
 
 ROOT = "s"
@@ -75,6 +76,8 @@ class Checker:
         leftover = new is None and order["verb"] == "Apply" and resource["status"]["attempts"] > 1
         for gate in gates if not (undoing or leftover) else ():
             passed = gate not in hooks or (*subject, gate) in self.approved
+            if old is None and order["verb"] == "Delete":  # A provider's late answer to a create.
+                passed |= any((each[0], each[2]) == (subject[0], gate) for each in self.approved)
             self.demand(passed, f"{gate} of {path} was bypassed for {name}")
         if new is None:
             self._widget_deleted(old, name, path, shape)
@@ -123,6 +126,8 @@ class Checker:
         if result.get("outcome") == "FAILED" and "work" not in resource["status"]:
             planted = result["cause"] == "ResourceFailed" and "planted" in result["message"]
             planted = planted or result["state"] == "CHECK_FAILED"
+            if resource["spec"]["order"]["traversal"].get("action") == "RESTORE":
+                planted = planted or ALWAYS_REPLACED in result["message"]  # It may hold data.
             name = resource["metadata"]["name"]
             self.demand(
                 planted or result["cause"] in self.stops_allowed, f"{name} failed: {result}"
