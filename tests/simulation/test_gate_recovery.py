@@ -202,3 +202,23 @@ async def test_an_approval_survives_a_start_whose_list_lacks_the_record(team, mo
     monkeypatch.setattr(team, "weather", Weather(lag=5))
     team.process.crashed.set()
     assert await team.decides("bob") == "UPDATE_COMPLETE"
+
+
+@team_story
+async def test_a_change_that_was_withdrawn_before_it_was_stored_asks_for_nothing(team, monkeypatch):
+    await governed(team, {"db": DATA})
+    before, handle = set(team.server.all("stackchanges")), team.server.handle
+    withdrawn = []
+
+    def withdrawing(request, behind=0):
+        answer = handle(request, behind)
+        if request.method == "POST" and request.path.endswith("stackchanges"):
+            withdrawn.append(answer["metadata"]["name"])
+            team.annotate("stacks", "s", "action", None)
+        return answer
+
+    monkeypatch.setattr(team.server, "handle", withdrawing)
+    team.annotate("stacks", "s", "action", "converge")
+    await team.rest()
+    assert withdrawn and not before.intersection(withdrawn)
+    assert set(team.server.all("stackchanges")) == before

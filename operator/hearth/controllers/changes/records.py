@@ -48,9 +48,11 @@ class Recorder:
             self._journals.setdefault(traversal.id, Journal(traversal.id, whole=bool(draft.opened)))
             with contextlib.suppress(NamespaceTerminating):  # Its records go with it.
                 await self._create(status, traversal, gate)
-        for each in self.root.status.ledger.changes:
-            if each.number not in kept:
-                await self._delete(f"{self.root.name}.{each.number}")
+        # An open one may be for a change that was never stored, and is no longer wanted.
+        known = {each.spec.number for each in self._open.values()}
+        known |= {each.number for each in self.root.status.ledger.changes}
+        for number in sorted(known - kept):
+            await self._delete(f"{self.root.name}.{number}")
 
     async def _create(self, status: StackStatus, traversal: Traversal, gate: Gate) -> None:
         root, api = self.root, self.runtime.api
@@ -78,8 +80,6 @@ class Recorder:
         for record in records.values():
             if entry := kept.get(record.spec.number):
                 await self._update(record, entry)
-            elif status.traversal and record.spec.number <= status.traversal.number:
-                await self._delete(record.name)
         name = self.root.namespace, self.root.name
         wanted = {each.status.traversal for each in self._open.values()}
         journals = {key: each for key, each in self._journals.items() if key in wanted}
