@@ -3,6 +3,8 @@
 import json
 import random
 
+from tests.support.templates import group
+
 
 def spec_of(resources, description="", **rest):
     template = {"heat_template_version": "2021-04-16", "resources": resources}
@@ -77,18 +79,13 @@ def long_text(seed):
     return {"template": f"{head}    properties:\n      rows:\n{rows}"}
 
 
-def _group(count, member):
-    properties = {"count": count, "resource_def": member}
-    return {"all": {"type": "OS::Heat::ResourceGroup", "properties": properties}}
-
-
 def large_objects(count):
     """ConfigMaps of 600 kB, which compress badly."""
     (manifest,) = config_maps(1, prefix="large%index%")
     manifest["data"]["value"] = random.Random(0).randbytes(300_000).hex()
-    return spec_of(_group(count, {"type": "Kubernetes::Object", "properties": manifest}))
+    return spec_of({"all": group(count, {"type": "Kubernetes::Object", "properties": manifest})})
 
 
 def nested_stacks(count):
     files = {"member.yaml": json.dumps(chain(1)["template"])}
-    return spec_of(_group(count, {"type": "member.yaml"}), files=files)
+    return spec_of({"all": group(count, {"type": "member.yaml"})}, files=files)

@@ -1,4 +1,4 @@
-"""Keeps the schemas in a template's CRDs as text, which takes a tenth of the memory of a tree.
+"""Keeps the schemas in a template's CRDs as text, which takes a fraction of the memory of a tree.
 
 They are most of a large application, and a template is held for as long as its traversal lasts.
 """

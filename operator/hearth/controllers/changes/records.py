@@ -75,9 +75,8 @@ class Recorder:
 
     async def follow(self) -> None:
         """Bring the open records up to the stored status."""
-        status, records = self.root.status, self._open
-        kept = {each.number: each for each in status.ledger.changes}
-        for record in records.values():
+        kept = {each.number: each for each in self.root.status.ledger.changes}
+        for record in self._open.values():
             if entry := kept.get(record.spec.number):
                 await self._update(record, entry)
         name = self.root.namespace, self.root.name
