@@ -76,3 +76,37 @@ async def test_a_renamed_resource_passes_the_hooks_that_its_object_was_owed(user
     assert (await effects(user, {"b": changed}))["s.b"][0] in (Effect.ADOPT, Effect.MOVE)
     assert await user.applies({"b": changed}) == "UPDATE_IN_PROGRESS"
     assert await user.answers("b", "approve", "post-update") == "UPDATE_COMPLETE"
+
+
+async def wrap_but_hold_the_move(user):
+    """Makes m a nested stack, whose member is to get m's object once it is past a hook."""
+    member = widget(holds_data=True, moved_from="m", depends_on="gate")
+    await user.applies({"m": user.nested({"gate": GATE, "a": member})})
+    assert user.status("m")["retired"][0]["movedAway"]
+    assert list(user.widgets()) == ["m"]
+
+
+@story
+async def test_deleting_the_stack_deletes_a_thing_that_has_yet_to_move(user):
+    await user.applies({"m": widget(holds_data=True)})
+    await wrap_but_hold_the_move(user)
+    user.request_deletion()
+    await asyncio.sleep(10)
+    assert (user.stack, user.widgets()) == (None, {})
+
+
+@story
+async def test_rolling_back_a_first_create_deletes_a_thing_that_has_yet_to_move(user):
+    await user.applies({"m": widget(holds_data=True), "gate": GATE})
+    await wrap_but_hold_the_move(user)
+    assert await user.acts("rollback") == "ROLLBACK_COMPLETE"
+    assert user.widgets() == {}
+
+
+@story
+async def test_rolling_back_an_update_keeps_a_thing_that_has_yet_to_move(user):
+    await user.applies({"m": widget(holds_data=True)})
+    before = user.widgets()
+    await wrap_but_hold_the_move(user)
+    assert await user.acts("rollback") == "ROLLBACK_COMPLETE"
+    assert user.widgets() == before

@@ -115,7 +115,7 @@ class Instance(Model):
     arriving: bool = False
     """It is moving here, and its type has yet to take it over from the last of `movedFrom`."""
     moved_away: bool = False
-    """Another resource has taken it over, so cleanup releases it instead of deleting it."""
+    """Another resource is to take it over, so an update releases it instead of deleting it."""
 
     @property
     def latest(self) -> Definition:

@@ -58,8 +58,8 @@ def decide(
     """
     retained = policy.retain or instance.retain
     if ground in (Ground.DROPPED, Ground.REPLACED):
-        handed_over = instance.moved_away and not instance.traits.composite
-        return Fate.RELEASE if retained or context.abandon or handed_over else Fate.DELETE
+        stays = retained or context.abandon or _kept_for_heir(instance, context)
+        return Fate.RELEASE if stays else Fate.DELETE
     if ground is Ground.SCALED_DOWN:
         return Fate.RELEASE if context.action is Action.ROLLBACK else Fate.DELETE
     if instance.definition.external_id is not None and ground is not Ground.LEFTOVER:
@@ -115,6 +115,13 @@ def add_protection(instance: Instance, known: Traits) -> None:
 
 def _uncommitted(instance: Instance, context: TraversalContext) -> bool:
     return instance.created_in > context.committed and not instance.adopted
+
+
+def _kept_for_heir(instance: Instance, context: TraversalContext) -> bool:
+    """Whether it gave up its place for a move. Where its heir goes too, that may never take it."""
+    undone = context.action is Action.ROLLBACK and _uncommitted(instance, context)
+    all_go = undone or context.action is Action.DELETE
+    return instance.moved_away and not (instance.traits.composite or all_go)
 
 
 def _data_at_stake(

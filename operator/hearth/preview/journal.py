@@ -11,6 +11,8 @@ from hearth.api.change import Answer
 from hearth.api.orders import NESTED_TYPE, TraversalContext, Verb
 from hearth.api.resource import Instance, StackResource
 from hearth.api.states import Action, Progress
+from hearth.engine import destruction
+from hearth.engine.destruction import Fate, Ground
 from hearth.engine.resource import inventory
 from hearth.engine.stack.view import View
 from hearth.kube.errors import ApiError, PassingFault
@@ -69,7 +71,7 @@ class Journal:
         change = Change(resource.name, spec.actual_type, nested=spec.definition.type == NESTED_TYPE)
         change.effect = self._effect(resource, was, now)
         if change.effect is Effect.NONE and (left := _removed_predecessor(before, resource)):
-            change.effect = Effect.RELEASE if left.retain or spec.policy.retain else Effect.DELETE
+            change.effect = _removal(resource, left)
             change.reason, was, now = "an earlier change had replaced it", left, None
         if result and result.outcome is Progress.FAILED:
             change.effect, change.reason = Effect.FAIL, result.message
@@ -88,13 +90,8 @@ class Journal:
         gone = was is not None and all(
             e.incarnation != was.incarnation for e in resource.status.instances
         )
-        kept = was is not None and (was.retain or spec.policy.retain or was.moved_away)
-        if (
-            was
-            and gone
-            and change.effect in (Effect.DELETE, Effect.REPLACE)
-            and not (kept or change.nested)
-        ):
+        destroys = change.effect in (Effect.DELETE, Effect.REPLACE) and not change.nested
+        if was and gone and destroys and _removal(resource, was) is Effect.DELETE:
             change.data_loss = changes.loss_of(was, spec.policy)
         if change.effect is not Effect.NONE and not change.nested and (subject := now or was):
             await _describe(view, secrets, change, was if now else None, subject)
@@ -127,6 +124,12 @@ class Journal:
         if resource.name not in self._before and _has_predecessor(resource, now):
             return Effect.REPLACE
         return Effect.ADOPT if now.adopted else Effect.CREATE
+
+
+def _removal(resource: StackResource, instance: Instance) -> Effect:
+    spec = resource.spec
+    fate = destruction.decide(instance, Ground.DROPPED, spec.policy, spec.order.traversal)
+    return Effect.RELEASE if fate is Fate.RELEASE else Effect.DELETE
 
 
 def _has_predecessor(resource: StackResource, now: Instance) -> bool:
