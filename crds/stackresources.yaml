@@ -328,7 +328,7 @@ spec:
                         of `movedFrom`.
                       type: boolean
                     movedAway:
-                      description: Another resource has taken it over, so cleanup releases it instead
+                      description: Another resource is to take it over, so an update releases it instead
                         of deleting it.
                       type: boolean
                   required:

@@ -114,8 +114,7 @@ class Governed(Admitted):
     async def settle(self, *, rejecting=0.0):
         await super().settle(rejecting=rejecting)
         for _ in range(60):  # Records are ended, and Secrets pruned, after the last status.
-            resting, stale = self.stack and self.at_rest(), bool(self.weather.stale_list)
-            if not (amiss := resting and self.auditor.amiss_at_rest(stale_lists=stale)):
+            if not (amiss := self.stack and self.at_rest() and self.auditor.amiss_at_rest()):
                 return
             await asyncio.sleep(1)
         self.checker.demand(False, amiss)

@@ -6,7 +6,7 @@ import zlib
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from hearth.api.names import ancestors_of
+from hearth.api.names import HANDED_OVER, ancestors_of
 from tests.simulation.checks import ROOT
 from tests.simulation.team import GROUPS
 
@@ -46,7 +46,7 @@ class Change:
     approved: list = field(default_factory=list)
     """The entries of each plan that enough people have approved."""
     done: set = field(default_factory=set)
-    """The resources whose things it has made or deleted."""
+    """The resources whose things it has deleted, each with the one that it was moving to."""
     rejected: bool = False
     outcome: str = ""
     undone: bool = False
@@ -57,7 +57,7 @@ class Auditor:
     def __init__(self, server, checker, rules):
         self.server, self.checker, self.rules, self.demand = server, checker, rules, checker.demand
         self.actor = self.asker = self.labeller = self.deleter = None
-        self.editors, self.committed_generation = {}, 0
+        self.editors, self.committed_generation, self.last_recorded = {}, 0, 0
         self.governed = self.reverted = False
         self.changes, self.dropped = {}, set()
         """By the id of the traversal; and those whose record someone has deleted."""
@@ -87,6 +87,7 @@ class Auditor:
         elif plural == "widgets" and not (old and new and old["spec"] == new["spec"]):
             self._written(old, new)
         elif plural == "stackchanges" and new:
+            self.last_recorded = max(self.last_recorded, new["spec"]["number"])
             self._recorded(old and old["status"], new["status"])
 
     def _note_user(self, old, new):
@@ -191,7 +192,8 @@ class Auditor:
             return self.demand(False, f"{owner} was written by no change")
         if new is None and len({each.number for each in changes}) == 1:
             if self.made_in.get(uid) is not changes[0]:
-                changes[0].done.add(owner)
+                heir = resource["metadata"].get("annotations", {}).get(HANDED_OVER)
+                changes[0].done.add((owner, heir))
         elif old is None:
             self.made_in[uid] = changes[0]
         allowed = any(self._allows(each, owner, old, new) for each in changes)
@@ -229,7 +231,7 @@ class Auditor:
         count = len(self.server.all("stackchanges"))
         self.demand(count <= self.rules.history_limit + 3, f"there are {count} records")
 
-    def amiss_at_rest(self, *, stale_lists):
+    def amiss_at_rest(self):
         """What is wrong with the records and the state Secrets, if anything."""
         kept = [*self.changes.items()][-self.rules.history_limit :]
         records = {
@@ -238,17 +240,19 @@ class Auditor:
         deleting = "deletionTimestamp" in self.server.all("stacks")[ROOT]["metadata"]
         for traversal, change in kept:
             record = records.pop(traversal, None)
-            if record is None and traversal not in self.dropped:
+            # A change makes room for its record before it is stored, and may yet be withdrawn.
+            displaced = change.number <= self.last_recorded - self.rules.history_limit
+            if record is None and not (displaced or traversal in self.dropped):
                 return f"change {change.number} has no record"
             if record and (flaw := _flaw(record, change)):
                 return f"the record of change {change.number} {flaw}"
         if records:
             return f"records are left over: {records}"
-        secrets = self.server.all("secrets").values()
+        missed = set().union(*self.server.unlisted.values())  # They are pruned the next time.
+        secrets = [each for name, each in self.server.all("secrets").items() if name not in missed]
         definitions = sum(".def" in each["metadata"]["name"] for each in secrets)
         plans = sum(map(_is_plan, secrets))
-        missed = 6 * stale_lists  # What a stale list lacks is pruned the next time.
-        if not deleting and max(plans, definitions - self.rules.history_limit - 2) > missed:
+        if not deleting and max(plans, definitions - self.rules.history_limit - 2) > 0:
             return f"{plans} plans and {definitions} definitions are left over"
         return None
 
@@ -267,8 +271,9 @@ def _flaw(record, change):
         return f"says {record['phase']}, not {phase}"
     whole = not any("restarted" in each for each in record.get("notes", []))
     listed = {each["resource"].partition("#")[0] for each in record.get("changes", [])}
-    if phase == "Complete" and whole and change.done - listed:
-        return f"leaves out {sorted(change.done - listed)}"
+    missing = sorted(owner for owner, heir in change.done if not {owner, heir} & listed)
+    if phase == "Complete" and whole and missing:
+        return f"leaves out {missing}"
     return None
 
 

@@ -236,6 +236,9 @@ class Planning:
             if name in sources and name not in after.current:
                 continue  # A move is listed once, where it arrives.
             happened = what_happened(name, before, after)
+            if change.effect is Effect.DELETE and before.current.get(name) not in after.owners:
+                # After an interrupted move two resources hold the thing, and either may delete it.
+                happened = happened.replace("release", "delete")
             agrees = happened in what_may_happen(change, before)
             self.expect(agrees, f"{change.effect} of {name}, and it came to {happened}")
             if change.effect is Effect.DELETE:

@@ -264,8 +264,10 @@ class Reshapings(Scenario):
         message = self.stack["status"]["conditions"][0]["message"]
         design = {}
         for name, held in self.design.items():
-            consent = held.recreate or (failed and held.frozen > 0)
             told = "" if failed and "moved_from" in message else held.moved_from
+            # With no `moved_from`, an edited thing does not count as the member of `m` that it was.
+            evicts = held.place == "m" and held.value > 0 and not told
+            consent = held.recreate or (failed and (held.frozen > 0 or evicts))
             design[name] = replace(held, objection="", recreate=consent, moved_from=told)
         self.design = design
         await super().recover()

@@ -82,6 +82,8 @@ class Server:
         self.version = 1
         self.log = []
         """(version, plural, old, new). Stored bodies are never changed, only replaced."""
+        self.unlisted = {}
+        """By plural and selector, the names that were too new for the last stale list."""
         self.observers = []
         self.resource_types = []
 
@@ -95,6 +97,11 @@ class Server:
             if kind == plural:
                 found[(old or new)["metadata"]["name"]] = old
         items = [each for each in found.values() if each and selects(query, each)]
+        if query.get("resourceVersion") == "0":
+            uids = {each["metadata"]["uid"] for each in items}
+            present = (each for each in self.all(plural).values() if selects(query, each))
+            missed = {e["metadata"]["name"] for e in present if e["metadata"]["uid"] not in uids}
+            self.unlisted[plural, query.get("labelSelector")] = missed
         return {"items": items, "metadata": {"resourceVersion": str(version)}}
 
     def commit(self, plural, name, new):

@@ -208,7 +208,7 @@ async def test_an_approval_survives_a_start_whose_list_lacks_the_record(team, mo
 async def test_a_change_that_was_withdrawn_before_it_was_stored_asks_for_nothing(team, monkeypatch):
     await governed(team, {"db": DATA})
     before, handle = set(team.server.all("stackchanges")), team.server.handle
-    withdrawn = []
+    withdrawn, secrets = [], set(team.server.all("secrets"))
 
     def withdrawing(request, behind=0):
         answer = handle(request, behind)
@@ -221,4 +221,5 @@ async def test_a_change_that_was_withdrawn_before_it_was_stored_asks_for_nothing
     team.annotate("stacks", "s", "action", "converge")
     await team.rest()
     assert withdrawn and not before.intersection(withdrawn)
+    assert set(team.server.all("secrets")) == secrets
     assert set(team.server.all("stackchanges")) == before

@@ -175,8 +175,8 @@ class _Reconcile:
             due = pacing.due(status.progress, size, draft.now, queued=queued)
             if status.running and not urgent and draft.now < due:
                 return runtime.seconds_until(again, deadline, due) if again != draft.now else 0
-            if stack.status.gate and stack.status.gate.plan and not status.running:
-                pruning.request(runtime, stack)  # Now, since the write's answer may get lost.
+            if urgent and draft.is_root and _leaves_secrets(stack.status, status):
+                pruning.request(runtime, stack)  # First, since the write may fail or get no answer.
             try:
                 stored = await runtime.publish(runtime.stacks, stack, status, draft.events)
             except ApiError as error:
@@ -186,8 +186,6 @@ class _Reconcile:
                 urgent = urgent and _urgent_parts(stored.status) != _urgent_parts(stack.status)
                 urgent = urgent or self._too_large_to_start(stored)
             pacing.written = runtime.now()
-            if urgent and draft.is_root and _leaves_secrets(stack, stored):
-                pruning.request(runtime, stored)
             if urgent:
                 return 0
         if not status.running:
@@ -256,12 +254,11 @@ class _Reconcile:
         await self._store_what_fits(draft)
 
 
-def _leaves_secrets(before: Stack, after: Stack) -> bool:
-    """Whether this status write may have left state Secrets unused."""
-    if before.status.traversal is None:
-        return False
-    later = after.status.traversal is not None and after.status.traversal.number > 1
-    return later or before.status.ledger.wanted not in ("", after.status.ledger.wanted)
+def _leaves_secrets(before: StackStatus, after: StackStatus) -> bool:
+    """Whether state Secrets may be left unused, whichever of the two statuses is stored."""
+    later = after.traversal is not None and after.traversal.number > 1
+    planned = any(each.gate and each.gate.plan for each in (before, after))
+    return later or planned or before.ledger.wanted not in ("", after.ledger.wanted)
 
 
 def _urgent_parts(status: StackStatus) -> tuple[object, ...]:
