@@ -1,5 +1,6 @@
 """A rig on the tests' real node, with a kubelet and containers. The operator runs beside it."""
 
+import asyncio
 import contextlib
 import os
 
@@ -12,13 +13,18 @@ from tests.support.external import ExternalPlane
 from tests.support.run import Run
 
 
-def _start(node, archives):
+def _download():
+    """Call it in a thread, since it runs an event loop of its own."""
     host.install_tools()
-    node.start(
-        plane=binaries.ensure_binaries(print).parent,
-        kubelet=host.node_programs(),
-        runtime=host.container_runtime(),
-    )
+    return {
+        "plane": binaries.ensure_binaries(print).parent,
+        "kubelet": host.node_programs(),
+        "runtime": host.container_runtime(),
+    }
+
+
+def _start(node, programs, archives):
+    node.start(**programs)
     with images.builder(node.directory) as builder:
         for archive in builder.from_recipe("busybox"), *archives:
             node.load(archive)
@@ -29,10 +35,11 @@ async def node_rig(archives):
     """It reaches no registry, so it has busybox and the images in `archives`."""
     host.require_root()
     os.umask(0o022)  # The node's root is another user, who has to read the programs.
+    programs = await asyncio.to_thread(_download)
     run = Run.begin()
     node, plane = Node(run.directory), ExternalPlane(run.directory / "plane")
     try:
-        _start(node, archives)
+        _start(node, programs, archives)
         node.sandbox.join_network()
         plane.join(node.kubeconfig)
         client = plane.client()

@@ -15,6 +15,7 @@ from hearth.kube.api import NAMESPACES, STACKS, Api, Selection
 from hearth.kube.informer import Informer
 from hearth.kube.transport import HttpTransport
 from hearth.local import contents
+from hearth.local.binaries import ensure_binaries
 from hearth.local.plane import ControlPlane
 from hearth.local.services import Service
 
@@ -148,6 +149,7 @@ async def rig_on(plane, size=10_000):
 
 @contextlib.asynccontextmanager
 async def fresh_rig(*, operator=True, size=10_000):
+    await asyncio.to_thread(ensure_binaries, print)  # A download runs an event loop of its own.
     with tempfile.TemporaryDirectory(prefix="hearth-bench-") as directory:
         plane = ControlPlane(Path(directory))
         try:
