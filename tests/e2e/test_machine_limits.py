@@ -36,6 +36,7 @@ def test_short_of_memory_a_new_stack_waits_and_an_old_one_is_updated(cluster, op
     operator.stop()
     operator.start(*LISTEN, "--memory-limit", "10")
     cluster.eventually(lambda: operator.metric("hearth_limit_reached", limit="memory") == 1)
+    assert operator.metric("hearth_limit_reached", limit="threads") == 0
 
     new = cluster.stack("new", {"it": config_map()})
     cluster.eventually(lambda: "memory limit of 10 MiB" in str(new.condition("Ready")))

@@ -1,4 +1,4 @@
-"""The limits of the machine, open files and memory, and how the process keeps within them."""
+"""The limits on open files, memory and threads, and how the process keeps within them."""
 
 import asyncio
 import contextlib
@@ -8,6 +8,7 @@ import itertools
 import logging
 import resource
 import sys
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,6 +72,26 @@ def resident_bytes() -> int:
         return 0
 
 
+def _children_bytes() -> int:
+    """The memory of the workers and of helm, which counts against the same limit."""
+    pages = 0
+    for listing in Path("/proc/self/task").glob("*/children"):
+        with contextlib.suppress(OSError):  # The thread or a child has just ended.
+            for pid in listing.read_text().split():
+                _, resident, shared, *_ = Path(f"/proc/{pid}/statm").read_text().split()
+                pages += int(resident) - int(shared)
+    return pages * resource.getpagesize()
+
+
+def out_of_threads() -> bool:
+    """Whether no further thread can start. Processes count against the same limit."""
+    try:
+        threading.Thread().start()
+    except RuntimeError:
+        return True
+    return False
+
+
 def _give_back() -> int:
     gc.collect()
     if hasattr(_LIBC, "malloc_trim"):
@@ -102,7 +123,7 @@ async def tend_memory(current: Callable[[], Controllers], mebibytes: int | None)
 
 def _note_shortage(runtime: Runtime, used: int, limit: int | None) -> None:
     shortage = ""
-    if limit and used > limit * _FULL:
+    if limit and used + _children_bytes() > limit * _FULL:
         shortage = (
             f"the operator is near its memory limit of {limit // MEBIBYTE} MiB, so new Stacks "
             "wait; raise the limit or add a shard"

@@ -11,6 +11,7 @@ from hearth.api import names
 from hearth.api.stack import Stack
 from hearth.api.states import Action, ConditionType
 from hearth.controllers.runtime import Runtime
+from hearth.manager import machine
 from hearth.manager.controllers import Controllers
 
 _BUCKETS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600)
@@ -133,6 +134,7 @@ def _limits(runtime: Runtime) -> Iterator[Metric]:
     )
     reached.add_metric(["open_files"], bool(sockets.polling))
     reached.add_metric(["memory"], bool(runtime.memory_shortage))
+    reached.add_metric(["threads"], machine.out_of_threads())
     yield reached
 
 
