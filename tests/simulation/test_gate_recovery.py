@@ -223,3 +223,21 @@ async def test_a_change_that_was_withdrawn_before_it_was_stored_asks_for_nothing
     assert withdrawn and not before.intersection(withdrawn)
     assert set(team.server.all("secrets")) == secrets
     assert set(team.server.all("stackchanges")) == before
+
+
+@team_story
+async def test_a_status_that_lands_late_still_finds_its_definition(team, monkeypatch):
+    await team.applies({"a": widget()})
+    handle, late = team.server.handle, []
+
+    def timing_out(request, behind=0):
+        if request.path.endswith("/stacks/s/status") and len(late) < 2:
+            late.append(request)
+            if len(late) == 1:
+                raise PassingFault("no answer")
+            handle(late[0])  # Just before the second attempt.
+        return handle(request, behind)
+
+    monkeypatch.setattr(team.server, "handle", timing_out)
+    assert await team.applies({"a": widget({"value": 1})}) == "UPDATE_COMPLETE"
+    assert team.stack["status"]["ledger"]["applied"] in team.server.all("secrets")

@@ -47,6 +47,8 @@ class TraversalMemo:
     """Kept while a Stack has a traversal running."""
 
     pacing: Pacing = field(default_factory=Pacing)
+    written_over: str | None = None
+    """The resourceVersion that the last write of the status was to replace."""
     waits: Waits = field(default_factory=Waits)
     specified: Specified | None = None
     warned: set[tuple[str, str]] = field(default_factory=set)

@@ -49,6 +49,9 @@ async def prune_if_due(runtime: Runtime, root: Stack) -> None:
         return
     if traversal.running and traversal.number < since + _EVERY:
         return
+    memo = runtime.traversals.get((root.namespace, root.name))
+    if memo and memo.written_over == root.metadata.resource_version:
+        return  # A status that got no answer may still land, and name what looks unused.
     # A child stores properties before the order that names them, so none may run meanwhile.
     async with runtime.queue.alone(key):
         # A stale list does no harm: it lacks the newest, and each delete names a UID.

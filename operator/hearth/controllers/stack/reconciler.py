@@ -177,6 +177,7 @@ class _Reconcile:
                 return runtime.seconds_until(again, deadline, due) if again != draft.now else 0
             if urgent and draft.is_root and _leaves_secrets(stack.status, status):
                 pruning.request(runtime, stack)  # First, since the write may fail or get no answer.
+            runtime.traversals[self._name].written_over = stack.metadata.resource_version
             try:
                 stored = await runtime.publish(runtime.stacks, stack, status, draft.events)
             except ApiError as error:
