@@ -65,8 +65,9 @@ generate: $(INSTALLED) ## Write the CRDs, the field reference and the schema of 
 verify: $(INSTALLED) ## Fail if what `make generate` writes is stale
 	$(BIN)/python -m hearth.api.generate --check
 
-bench: $(INSTALLED) ## Run the benchmarks
+bench: $(INSTALLED) ## Run the benchmarks; CHARTS='ARCHIVE...' adds those on a real kubelet, as root
 	$(BIN)/python -m benchmarks
+	$(if $(CHARTS),$(BIN)/python -m benchmarks.charts --node $(CHARTS))
 
 # The build backend is pinned too, so that installing the project downloads nothing unpinned.
 lock: | $(BIN)/pip ## Bring requirements.lock up to date; UPGRADE=1 also moves existing pins
