@@ -13,6 +13,7 @@ from tests.support.templates import heat
 PASSWORD = heat("RandomString")
 THING = {"type": REMOTE, "properties": {"frozen": 0, "fate": "ready"}}
 GATE = heat("None", hooks=["pre-create"])
+APPROVAL = {"metadata": {"annotations": {"hearth.dev/approve": "pre-delete"}}}
 
 
 async def effects(user, resources):
@@ -110,3 +111,26 @@ async def test_rolling_back_an_update_keeps_a_thing_that_has_yet_to_move(user):
     await wrap_but_hold_the_move(user)
     assert await user.acts("rollback") == "ROLLBACK_COMPLETE"
     assert user.widgets() == before
+
+
+@pytest.mark.parametrize("resource", [THING, widget(holds_data=True)])
+@pytest.mark.parametrize("in_its_place", [{}, {"m": heat("None")}])
+@pytest.mark.parametrize("ending", ["delete the Stack", "drop the resource"])
+@story
+async def test_a_thing_that_its_heir_retains_outlasts_a_late_cleanup(
+    user, resource, in_its_place, ending
+):
+    await user.applies({"m": resource, "old": heat("None", depends_on="m", hooks=["pre-delete"])})
+    things = set(user.server.all("widgets"))
+    heir = resource | {"moved_from": "m", "deletion_policy": "Retain"}
+    assert await user.applies({"db": heir} | in_its_place) == "UPDATE_IN_PROGRESS"
+    if ending == "delete the Stack":
+        user.request_deletion()
+    else:
+        user.apply(in_its_place)
+    await user.rest()
+    assert "s.db" not in user.server.all("stackresources")
+    user.server.patch("stackresources", "s.old", APPROVAL)
+    await asyncio.sleep(20)
+    assert "s.old" not in user.server.all("stackresources")
+    assert set(user.server.all("widgets")) == things

@@ -51,9 +51,10 @@ spec:
       message: the labels hearth.dev/stack and hearth.dev/shard follow the root Stack
     - expression: >-
         !variables.edit || !variables.touched.exists(key,
-        key in ['hearth.dev/facts', 'hearth.dev/receipt', 'hearth.dev/ceded', 'hearth.dev/resize'])
+        key in ['hearth.dev/facts', 'hearth.dev/receipt', 'hearth.dev/ceded',
+        'hearth.dev/released', 'hearth.dev/resize'])
       reason: Forbidden
-      message: only Hearth's operator writes hearth.dev/facts, receipt, ceded and resize
+      message: only Hearth's operator writes hearth.dev/facts, receipt, ceded, released and resize
     - expression: >-
         !variables.edit ||
         (object.metadata.?finalizers == oldObject.metadata.?finalizers &&

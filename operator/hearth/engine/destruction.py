@@ -119,7 +119,7 @@ def _uncommitted(instance: Instance, context: TraversalContext) -> bool:
 
 def _kept_for_heir(instance: Instance, context: TraversalContext) -> bool:
     """Whether it gave up its place for a move. Where its heir goes too, that may never take it."""
-    undone = context.action is Action.ROLLBACK and _uncommitted(instance, context)
+    undone = context.action is Action.ROLLBACK and not context.committed
     all_go = undone or context.action is Action.DELETE
     return instance.moved_away and not (instance.traits.composite or all_go)
 

@@ -1,4 +1,4 @@
-"""The step that all types share in a handover from one resource to another."""
+"""The steps that types share in a handover from one resource to another."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ from hearth.api import names
 from hearth.api.resource import StackResource
 from hearth.engine.resource import inventory
 from hearth.engine.resource.outcomes import Failed, Stopped
+from hearth.engine.stack import handovers
 from hearth.resources.protocol import Call, Plugin, Progressing
 
 
@@ -36,3 +37,12 @@ async def take_over(kind: Plugin, call: Call) -> Progressing:
         if source.name != call.resource.name and (stopped := await flag_handover(call, source)):
             return stopped
     return await kind.take_over(call, replace(call, resource=source, instance=held))
+
+
+async def flag_release(call: Call) -> None:
+    """Annotate the earlier holders of a released thing, or their cleanup would delete it."""
+    for source, incarnation in handovers.awaiting_cleanup(call.host.view, call.instance):
+        listed = handovers.released(source)
+        if source.name != call.resource.name and str(incarnation) not in listed:
+            value = " ".join([*listed, str(incarnation)])
+            await call.host.resources.annotate(source, {names.RELEASED: value})

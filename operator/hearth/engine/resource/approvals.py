@@ -17,7 +17,14 @@ from hearth.engine.resource.draft import ResourceDraft
 from hearth.engine.resource.machine import Machine
 
 _KNOWN = (names.APPROVE, names.REJECT, names.REPLY, names.MARK_UNHEALTHY, names.HOOKS)
-_OWN = (names.RECEIPT, names.FACTS, names.HANDED_OVER, names.RESIZE, names.REQUESTED_BY)
+_OWN = (
+    names.RECEIPT,
+    names.FACTS,
+    names.HANDED_OVER,
+    names.RELEASED,
+    names.RESIZE,
+    names.REQUESTED_BY,
+)
 
 
 def refuse(draft: ResourceDraft, annotation: str, why: str) -> None:

@@ -50,7 +50,10 @@ def held_elsewhere(view: View, resource: StackResource, instance: Instance) -> b
     """Whether a provider gave another resource the same thing, which is then that one's to delete.
 
     It is if that resource stays, or had it first: two that both go never leave it to each other.
+    It also is if that resource has released it, and may be gone.
     """
+    if str(instance.incarnation) in released(resource):
+        return True
     thing = instance.definition.type, instance.physical_id
     for other in view.holders(instance.physical_id):
         for each in other.status.instances if other.name != resource.name else ():
@@ -62,6 +65,22 @@ def held_elsewhere(view: View, resource: StackResource, instance: Instance) -> b
             if in_use and not on_its_way_out(view, other):
                 return True
     return False
+
+
+def released(resource: StackResource) -> list[str]:
+    """Its incarnations whose things another resource has taken over, and then released."""
+    return resource.annotations.get(names.RELEASED, "").split()
+
+
+def awaiting_cleanup(view: View, instance: Instance) -> Iterator[tuple[StackResource, int]]:
+    """The resources and incarnations that it has moved from, and that have yet to let it go."""
+    for place in instance.moved_from:
+        source = view.resource(place.resource)
+        held = inventory.find(source.status, place.incarnation) if source else None
+        if source and held and held.physical_id == instance.physical_id:
+            in_use = held is source.status.current and not view.root.deleting
+            if not in_use or on_its_way_out(view, source):
+                yield source, place.incarnation
 
 
 def lives_on(view: View, resource: StackResource, instance: Instance) -> bool:

@@ -28,7 +28,7 @@ from hearth.engine.resource.outcomes import (
 )
 from hearth.engine.stack import handovers
 from hearth.kube.state_secrets import Unreadable
-from hearth.resources import snapshots
+from hearth.resources import handover, snapshots
 from hearth.resources.builtin import preview_by_schema
 from hearth.resources.protocol import Call, Plugin, Progressing, Refusal
 from hearth.resources.remote import record, replies
@@ -146,6 +146,7 @@ class RemoteType(Plugin):
         return outcome
 
     async def release(self, call: Call) -> Progressing:
+        await handover.flag_release(call)
         await record.erase(call)
         return Done()
 
