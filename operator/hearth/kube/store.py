@@ -217,7 +217,9 @@ class Store(Generic[Kind]):
             version = version_number(subject.metadata.resource_version)
             self.drop((subject.namespace, subject.name), version)
 
-    async def relist(self, selections: Iterable[Selection]) -> None:
+    async def relist(
+        self, selections: Iterable[Selection], after_page: Callable[[], None] = lambda: None
+    ) -> None:
         """Take in a whole listing, and notice what is no longer in it."""
         for selection in selections:
             seen, version, latest = set(), 0, self._latest
@@ -227,6 +229,7 @@ class Store(Generic[Kind]):
                 for item in items:
                     seen.add(name_of(item))
                     self._put_live(item, latest)
+                after_page()
             for key in [e for e in self.names() if e not in seen and self._objects.version(e)]:
                 if selection.namespace in ("", key[0]):
                     self.drop(key, version)

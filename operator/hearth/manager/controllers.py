@@ -109,7 +109,7 @@ class Controllers:
         # Side by side: an API server serves later pages from its cache, once that has caught up.
         namespaces = only or self.namespaces
         await all_of(
-            store.relist([Selection(store.resource, each, self.labels) for each in namespaces])
+            store.relist([Selection(store.resource, e, self.labels) for e in namespaces], self.pack)
             for store in self.stores
         )
 
@@ -132,10 +132,14 @@ class Controllers:
         runtime.templates.start()
         if self._templates:
             self._templates.start()
-        self._sweeping = sweep.begin(runtime, self.queue, self.namespaces, self.labels)
+        self._sweeping = sweep.begin(runtime, self.queue, self.namespaces, self.labels, self.pack)
 
     def pack(self) -> None:
-        """Pack the objects at rest that have not been used since the last call."""
+        """Pack the objects at rest that have not been used since the last call.
+
+        Whatever goes through all of them calls it after each page. Left to a timer, the peak of
+        memory would grow with the speed of the machine.
+        """
         started = self._sweeping is not None  # Until then, the sweep has to find the edited.
         self.runtime.stacks.pack(
             lambda each: (

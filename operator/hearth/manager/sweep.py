@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from hearth.api import names
 from hearth.controllers import resting
@@ -22,7 +22,11 @@ _RETRY_SECONDS = 10.0
 
 
 def begin(
-    runtime: Runtime, queue: WorkQueue, namespaces: Sequence[str], labels: str
+    runtime: Runtime,
+    queue: WorkQueue,
+    namespaces: Sequence[str],
+    labels: str,
+    pack: Callable[[], None],
 ) -> asyncio.Task[None]:
     """Start the queue, which holds everything that exists. Returns the task that sweeps."""
     active = [each for each in runtime.stacks.unpacked() if not resting.stack_rests(each)]
@@ -40,7 +44,7 @@ def begin(
         await _look_at(runtime, queue, sorted(later, key=lambda each: (each.namespace, each.name)))
         later.clear()
         for namespace in namespaces:
-            await _find_leftovers(runtime, namespace, labels)
+            await _find_leftovers(runtime, namespace, labels, pack)
 
     return asyncio.create_task(sweep(), name="look at what is at rest")
 
@@ -56,11 +60,14 @@ async def _look_at(runtime: Runtime, queue: WorkQueue, keys: list[Key]) -> None:
             await asyncio.sleep(0.005)
 
 
-async def _find_leftovers(runtime: Runtime, namespace: str, labels: str) -> None:
+async def _find_leftovers(
+    runtime: Runtime, namespace: str, labels: str, pack: Callable[[], None]
+) -> None:
     while True:
         try:
             async for page in runtime.state_secrets.pages(namespace, labels):
                 pruning.find_leftovers(runtime, page)
+                pack()
             return
         except Forbidden as error:  # It is no longer served, which must not hold up the others.
             log.warning("cannot look for unused state Secrets: %s", error)
