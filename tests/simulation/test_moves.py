@@ -350,3 +350,14 @@ async def test_a_thing_moves_again_after_its_first_name_has_gone_to_another(user
     before = user.widgets()["b"]
     assert await user.applies({"c": DATA, "a": kinds[newcomer]}) == "UPDATE_COMPLETE"
     assert user.widgets()["c"] == before
+
+
+@story
+async def test_data_that_moves_into_a_vacated_place_is_not_replaced_without_consent(user):
+    data, other = widget(holds_data=True), widget({"value": 7}, holds_data=True)
+    await user.applies({"a": data, "m": user.nested({"x": other})})
+    before = set(user.widgets().values())
+    frozen = widget({"frozen": 1}, holds_data=True, moved_from="a")
+    assert await user.applies({"m": frozen, "x": other | {"moved_from": "m.x"}}) == "UPDATE_FAILED"
+    assert "recreate: true" in user.message
+    assert set(user.widgets().values()) == before

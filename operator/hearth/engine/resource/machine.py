@@ -294,8 +294,9 @@ class Machine:
     def _leave_current(self) -> None:
         """Record on the current instance what its cleanup must know, before it is retired."""
         if current := self.status.current:
-            current.moved_away = self.order.vacated
-            current.condemned |= self.planner().condemned
+            planner = self.planner()
+            current.moved_away = planner.vacating
+            current.condemned |= planner.condemned
             current.retain |= self.draft.spec.policy.retain
 
     def _hook(self, work: Work, step: Step, instance: Instance | None) -> Idle | None:

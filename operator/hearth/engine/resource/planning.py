@@ -65,6 +65,15 @@ class Planner:
         external = current.definition.external_id is not None
         return not (spared or external) and current.created_in < context.epoch
 
+    @property
+    def vacating(self) -> bool:
+        """Whether the current instance moves away. One that this order has put there does not."""
+        current, order = self.held.current, self.order
+        if current is None or not order.vacated:
+            return False
+        arrived = order.moved_from in current.moved_from
+        return not arrived and current.created_in < order.traversal.epoch
+
     def first_steps(self) -> list[Step] | Failed:
         """The steps that an Apply begins with; none if the resource is already as it should be."""
         current, context = self.held.current, self.order.traversal
@@ -223,7 +232,7 @@ class Planner:
             current.latest.type,
             current.physical_id,
         )
-        if (self.order.vacated and not same_name) or (current.traits.patient and read_instead):
+        if (self.vacating and not same_name) or (current.traits.patient and read_instead):
             ground = Ground.MOVED
         elif undoing:
             ground = Ground.UNDONE
