@@ -64,6 +64,8 @@ class Auditor:
         self.shown, self.approvers = {}, defaultdict(set)
         """By digest."""
         self.orders, self.made_in = {}, {}
+        self.ahead = defaultdict(list)
+        """By owner, the writes that came before its StackResource. They are judged with that."""
         server.observers.insert(0, self.observe)
 
     def answered(self, user, verdict, record):
@@ -84,6 +86,8 @@ class Auditor:
             if not old or old["spec"]["order"] != order:
                 change = self.changes.get(order["traversal"]["id"])
                 self.demand(not change or change.opened, f"an order came before approval: {order}")
+            for write in self.ahead.pop(new["metadata"]["name"], ()):
+                self._written(*write)
         elif plural == "widgets" and not (old and new and old["spec"] == new["spec"]):
             self._written(old, new)
         elif plural == "stackchanges" and new:
@@ -182,7 +186,7 @@ class Auditor:
         widget = new or old
         uid, owner = widget["metadata"]["uid"], _owner(widget)
         if not (resource := self.server.all("stackresources").get(owner)):
-            return
+            return self.ahead[owner].append((old, new))
         status = resource.get("status", {})
         # An order may have an effect before it is acknowledged, and earlier work may still run.
         serials = [status["order"]] if "work" in status else []
