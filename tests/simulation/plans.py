@@ -246,6 +246,8 @@ class Planning:
             if change.effect is Effect.MOVE:
                 held = (before.current | before.retired).items()
                 had = [uid for n, uid in held if n.partition("#")[0] == change.moved_from]
+                if change.moved_from in before.arriving and change.moved_from not in before.current:
+                    had = []  # The thing never got there, and the predecessors are something else.
                 same = not had or change.nested or after.current.get(name) in had
                 self.expect(same, f"that {name} was {change.moved_from}")
                 self.expect(name not in after.arriving, f"move of {name}, and it has not arrived")

@@ -265,8 +265,9 @@ class Reshapings(Scenario):
         design = {}
         for name, held in self.design.items():
             told = "" if failed and "moved_from" in message else held.moved_from
-            # With no `moved_from`, an edited thing does not count as the member of `m` that it was.
-            evicts = held.place == "m" and held.value > 0 and not told
+            # With no `moved_from`, an edited thing does not count as the member that it was.
+            was_nested = any(each.startswith(f"{held.place}.") for each in self.designer.used)
+            evicts = was_nested and held.value > 0 and not told
             consent = held.recreate or (failed and (held.frozen > 0 or evicts))
             design[name] = replace(held, objection="", recreate=consent, moved_from=told)
         self.design = design
