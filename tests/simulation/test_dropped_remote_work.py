@@ -1,4 +1,4 @@
-"""A provider that is still at work on a resource when that is dropped."""
+"""A remote resource whose work is overtaken by the next change."""
 
 import pytest
 
@@ -24,3 +24,17 @@ async def test_its_thing_is_deleted_and_none_is_left(user, action):
     assert (user.state, user.widgets()) == ("UPDATE_COMPLETE", {})
     statuses = [new.get("status", {}) for *_, new in user.server.log if new]
     assert not [each for each in statuses if each.get("state", "").endswith("FAILED")]
+
+
+@story
+async def test_going_back_to_a_thing_that_cleanup_has_deleted_makes_it_again(user):
+    first = thing("ready") | {"hooks": ["post-delete"]}
+    await user.applies({"r": first})
+    await user.applies({"r": first | {"properties": {"frozen": 1, "fate": "ready"}}})
+    assert user.status("r")["pendingHook"]["name"] == "post-delete"
+    await user.applies({"r": first})
+    for _ in range(3):
+        user.answer_hooks(chance=1)
+        await user.rest()
+    assert user.state == "UPDATE_COMPLETE"
+    assert [each["spec"]["frozen"] for each in user.server.all("widgets").values()] == [0]

@@ -139,8 +139,10 @@ class Planner:
         current = self.held.current
         assert current is not None
         same = current.latest.digest == self.target.digest
-        if seen.health is Health.MISSING:
-            if same:  # Under the same name, so that its dependants need not move.
+        # A provider has no answer for what is gone, and calls it broken.
+        deleted = current.deleted and current.traits.patient and seen.health is Health.BROKEN
+        if deleted or seen.health is Health.MISSING:
+            if same and not deleted:  # Under the same name, so that its dependants need not move.
                 return [hook(Hook.PRE_CREATE), Step(do=Do.CREATE)]
             return [Step(do=Do.FORGET, incarnation=current.incarnation), *self._creation()]
         if seen.health is Health.BROKEN:
