@@ -38,3 +38,14 @@ async def test_going_back_to_a_thing_that_cleanup_has_deleted_makes_it_again(use
         await user.rest()
     assert user.state == "UPDATE_COMPLETE"
     assert [each["spec"]["frozen"] for each in user.server.all("widgets").values()] == [0]
+
+
+@story
+async def test_a_deleted_thing_is_made_again_although_its_last_update_failed(user):
+    keys = {"hooks": ["post-delete"], "holds_data": True}
+    await user.applies({"r": thing("ready") | keys})
+    assert await user.applies({"r": thing("fail") | keys}) == "UPDATE_FAILED"
+    await user.applies({})
+    assert user.status("r")["pendingHook"]["name"] == "post-delete"
+    await user.applies({"r": thing("ready") | keys})
+    assert (await user.rest(), len(user.widgets())) == ("UPDATE_COMPLETE", 1)

@@ -1,12 +1,13 @@
 """What follows a move or a handover that was cancelled halfway, in a plan and in the operator."""
 
 import asyncio
+import copy
 
 import pytest
 
 from hearth.preview.model import Effect
 from tests.simulation.plans import World, make_plan
-from tests.simulation.provider import REMOTE
+from tests.simulation.provider import OPAQUE, REMOTE
 from tests.simulation.user import story, widget
 from tests.support.templates import heat
 
@@ -134,3 +135,64 @@ async def test_a_thing_that_its_heir_retains_outlasts_a_late_cleanup(
     await asyncio.sleep(20)
     assert "s.old" not in user.server.all("stackresources")
     assert set(user.server.all("widgets")) == things
+
+
+@pytest.mark.parametrize("resource", [THING, widget()])
+@pytest.mark.parametrize("arrives", [True, False])
+@pytest.mark.parametrize("wrapped", [True, False])
+@story
+async def test_a_move_that_is_taken_back_with_an_edit_brings_the_data_back(
+    user, resource, arrives, wrapped
+):
+    data = resource | {"holds_data": True}
+    await user.applies({"m": data})
+    things = {each["metadata"]["uid"] for each in user.server.all("widgets").values()}
+    moved = {"gate": GATE, "a": data | {"moved_from": "m", "depends_on": [] if arrives else "gate"}}
+    await user.applies({"m": user.nested(moved)} if wrapped else moved | {"m": heat("None")})
+    edited = copy.deepcopy(data)
+    edited["properties"].get("spec", edited["properties"])["value"] = 1
+    planned = await effects(user, {"m": edited})
+    assert not [loss for name, (_, loss) in planned.items() if loss and name.endswith(".a")]
+    await user.applies({"m": edited})
+    assert await user.rest() == "UPDATE_COMPLETE"
+    left = user.server.all("widgets").values()
+    assert {(e["metadata"]["uid"], e["spec"].get("value")) for e in left} == {(*things, 1)}
+    user.request_deletion()
+    await asyncio.sleep(20)
+    assert user.widgets() == {}
+
+
+@story
+async def test_a_thing_that_is_taken_back_is_not_replaced_without_consent(user):
+    data = THING | {"type": OPAQUE, "holds_data": True}
+    await user.applies({"m": data})
+    changed = data | {"moved_from": "m", "properties": data["properties"] | {"value": 1}}
+    await user.applies({"m": user.nested({"gate": GATE, "a": changed})})
+    (name,) = user.server.all("widgets")
+    user.server.patch("widgets", name, {"spec": {"frozen": 1}})
+    await user.applies({"m": data})
+    assert await user.rest() == "UPDATE_FAILED"
+    assert "recreate: true" in user.message
+    assert list(user.server.all("widgets")) == [name]
+
+
+@story
+async def test_a_released_thing_that_its_first_resource_takes_back_is_deleted_with_it(user):
+    first = {"m": THING, "old": heat("None", depends_on="m", hooks=["pre-delete"])}
+    await user.applies(first)
+    await user.applies({"db": THING | {"moved_from": "m", "deletion_policy": "Retain"}})
+    await user.applies({})
+    assert await user.applies(first | {"old": heat("None", depends_on="m")}) == "UPDATE_COMPLETE"
+    assert len(user.server.all("widgets")) == 1
+    user.request_deletion()
+    await asyncio.sleep(20)
+    assert (user.stack, user.widgets()) == (None, {})
+
+
+@story
+async def test_a_change_of_type_that_is_taken_back_with_an_edit_keeps_the_data(user):
+    await user.applies({"m": widget(holds_data=True)})
+    before = user.widgets()
+    await user.applies({"m": heat("None", recreate=True), "gate": GATE})
+    assert await user.applies({"m": widget({"value": 1}, holds_data=True)}) == "UPDATE_COMPLETE"
+    assert user.widgets() == before

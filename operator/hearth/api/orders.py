@@ -148,6 +148,8 @@ class Order(Model):
     """For Apply: false if the approved plan has no replacement for it."""
     vacated: bool = False
     """For Apply: all of this resource's data moves to others, so it may be replaced."""
+    returns_to: int | None = None
+    """For Apply: the predecessor to go back to, although its definition differs."""
 
 
 Mandate = TraversalContext

@@ -24,7 +24,7 @@ from hearth.template.values import encode
 def may_move(view: View, inputs: Inputs) -> bool:
     """Whether anything could move. In most Stacks nothing can, and the survey is skipped."""
     resources = view.below(view.name)
-    if any(map(_may_be_stateful, resources)):
+    if any(each.status.retired or _may_be_stateful(each) for each in resources):
         return True
     texts = (encode(inputs.template).decode(), *inputs.files.values())
     return bool(resources) and any("moved_from" in each for each in texts)

@@ -71,8 +71,12 @@ class Planner:
         current, order = self.held.current, self.order
         if current is None or not order.vacated:
             return False
-        arrived = order.moved_from in current.moved_from
-        return not arrived and current.created_in < order.traversal.epoch
+        arrived = order.moved_from in current.moved_from or order.returns_to == current.incarnation
+        return not arrived and self._is_misnamed(current)
+
+    def _is_misnamed(self, instance: Instance) -> bool:
+        """Whether the target has another name, namespace, kind or type."""
+        return self.identify(instance.incarnation).key != instance.identity
 
     def first_steps(self) -> list[Step] | Failed:
         """The steps that an Apply begins with; none if the resource is already as it should be."""
@@ -83,15 +87,13 @@ class Planner:
             return [Step(do=Do.TAKE_OVER), Step(do=Do.PLAN)]
         if suspended := [each for each in self.held.instances if self._to_resume(each)]:
             return [*steps_for(Do.RESUME, suspended), Step(do=Do.PLAN)]
-        if earlier := inventory.predecessor_for(
-            self.held, self.target, context, returning=self.returning
-        ):
+        if earlier := self._predecessor():
             return self._return_to(earlier)
         if current is None:
             return self._creation()
         if self.condemned:
             return self.replacement("it is marked unhealthy (remove the mark to keep it)")
-        if self.identify(current.incarnation).key != current.identity:
+        if self._is_misnamed(current):
             return self.replacement("its name, namespace, kind or type changed")
         if current.traits.composite and (self.marked or context.renew):
             return self._update()
@@ -102,6 +104,13 @@ class Planner:
         if not inventory.settled(current) or context.converge or self.order.revisit:
             return [Step(do=Do.OBSERVE)]
         return [] if current.definition.digest == self.target.digest else self._change()
+
+    def _predecessor(self) -> Instance | None:
+        held, context = self.held, self.order.traversal
+        found = inventory.predecessor_for(held, self.target, context, returning=self.returning)
+        if found or (held.current and held.current.created_in == context.epoch):
+            return found  # If this traversal has replaced the predecessor, it has had its turn.
+        return next((e for e in held.retired if e.incarnation == self.order.returns_to), None)
 
     def _has_yet_to_move(self) -> bool:
         place = self.order.moved_from

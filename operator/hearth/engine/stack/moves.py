@@ -87,10 +87,16 @@ class Moves(Model):
     """For each StackResource that takes over another's thing, where that is."""
     vacated: list[str] = empty_list()
     """The resources that become something else, while all their data lives on elsewhere."""
+    returning: dict[str, int] = empty_map()
+    """For each StackResource that becomes again what it was, the incarnation that it had then."""
 
     def order_for(self, name: str) -> Json:
         """The move's fields of the order for that StackResource."""
-        return {"moved_from": self.sources.get(name), "vacated": name in self.vacated}
+        return {
+            "moved_from": self.sources.get(name),
+            "vacated": name in self.vacated,
+            "returns_to": self.returning.get(name),
+        }
 
 
 @dataclass
@@ -131,6 +137,7 @@ def match(held: list[Held], wanted: Mapping[str, Wanted], committed: int) -> Mat
     matcher.follow_nested_stacks()
     matcher.follow_names()
     matcher.follow_manifests()
+    matcher.follow_predecessors()
     return matcher.finish()
 
 
@@ -277,6 +284,18 @@ class _Matcher:
         takers = [e for e in self._undeclared() if e.type != NESTED_TYPE and not e.identity]
         self._pair_by_former_path(sources, takers)
         self._pair_alike(sources, takers, insist=True)
+
+    def follow_predecessors(self) -> None:
+        """A resource that an unfinished update made something else gets its own thing back."""
+        displaced = {each.name for each in self._leaving if each.current}
+        in_use = {each.origin for each in self._staying.values()}
+        takers = {each.name for each in self._undeclared()} - self._staying.keys()
+        for each in sorted(self._held, key=lambda e: e.instance.incarnation):
+            own = each.name in takers and each not in self._leaving and each.origin not in in_use
+            instance = each.instance
+            gave_way = instance.moved_away or each.name in displaced
+            if own and gave_way and not (instance.condemned or instance.traits.composite):
+                self._result.moves.returning[each.name] = instance.incarnation
 
     def _undeclared(self) -> list[Wanted]:
         """The new resources, less those that their author has declared to be new."""

@@ -161,7 +161,8 @@ class RemoteType(Plugin):
             return Observed(Health.MISSING)
         if UNCONFIRMED in instance.data:
             # An UPDATE is due whatever CHECK says, unless it needs replacing.
-            seen = await self._examine(call) if call.context.converge else Observed(Health.DRIFTED)
+            in_doubt = call.context.converge or instance.deleted
+            seen = await self._examine(call) if in_doubt else Observed(Health.DRIFTED)
             if isinstance(seen, Observed) and seen.health is not Health.BROKEN:
                 return Observed(Health.DRIFTED, "its last update did not finish", seen.learned)
             return seen
