@@ -50,6 +50,8 @@ async def values(rig, heat):
             size = sum(len(each["template"]["resources"]) for each in specs.values())
             async with _costs(rig, figures, name, size):
                 figures[f"{name}: hearth"] = await rig.converge(namespace, specs)
+            if at_once := {"chain": 1, "many create": floor.AT_ONCE}.get(name):
+                figures[f"{name}: floor"] = await floor.replay(rig, namespace, at_once)
         if heat:
             for name, specs in steps.items():
                 figures[f"{name}: heat"] = await heat.converge(specs)

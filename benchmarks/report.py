@@ -17,6 +17,8 @@ RACES = [
 ]
 # The figure's name, what it is, how to show it, and the most that it may be.
 BOUNDS = [
+    ("chain: floor", "Hearth's writes for the chain, from a bare client", "{:.3f} s", None),
+    ("many create: floor", "The same for the 50 stacks", "{:.2f} s", None),
     ("1000 create: kubectl", "1,000 ConfigMaps by `kubectl apply --server-side`", "{:.2f} s", None),
     ("1000 create: floor", "Hearth's writes for those, from a bare client", "{:.2f} s", None),
     ("diamond unchanged: writes", "Writes for 102 unchanged resources, in all", "{:.0f}", 10),
