@@ -131,7 +131,7 @@ def what_may_happen(change, before):
     allowed = {effect.value} | (set() if change.certain else _UNCERTAIN.get(effect, set()))
     fields = [each.path for each in change.differences]
     if effect is Effect.UPDATE and fields and all(each in _OWN_KEYS for each in fields):
-        return {"none"}
+        allowed = {"none"}
     if effect is Effect.REPLACE and (change.moved_from or change.resource in before.empty):
         allowed.add("create")  # What it replaces had another name, or never came to be.
     if effect is Effect.REPLACE and change.resource in before.current:
