@@ -42,7 +42,7 @@ async def take_over(kind: Plugin, call: Call) -> Progressing:
 async def flag_release(call: Call) -> None:
     """Annotate the earlier holders of a released thing, or their cleanup would delete it."""
     for source, incarnation in handovers.awaiting_cleanup(call.host.view, call.instance):
-        listed = handovers.released(source)
+        listed = inventory.released(source)
         if source.name != call.resource.name and str(incarnation) not in listed:
             value = " ".join([*listed, str(incarnation)])
             await call.host.resources.annotate(source, {names.RELEASED: value})

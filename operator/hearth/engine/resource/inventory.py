@@ -1,5 +1,6 @@
 """Bookkeeping of the things that one resource stands for: current, retired and former."""
 
+from hearth.api import names
 from hearth.api.orders import Definition, Place, TraversalContext
 from hearth.api.resource import Instance, Inventory, StackResource
 from hearth.api.states import Hook
@@ -101,6 +102,11 @@ def origin(resource: str, instance: Instance) -> Place:
     """The resource and incarnation under which the instance was first created."""
     here = Place(resource=resource, incarnation=instance.incarnation)
     return instance.moved_from[0] if instance.moved_from else here
+
+
+def released(resource: StackResource) -> list[str]:
+    """Its incarnations whose things another resource has taken over, and then released."""
+    return resource.annotations.get(names.RELEASED, "").split()
 
 
 def stack_name(name: str, resource: StackResource | None) -> str:

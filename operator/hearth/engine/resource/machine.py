@@ -428,7 +428,7 @@ class Machine:
             draft.spend_mark()
             if not status.retired:
                 draft.take(names.HANDED_OVER)
-            if draft.resource.annotations.get(names.RELEASED) == str(current.incarnation):
+            if inventory.released(draft.resource) == [str(current.incarnation)]:
                 draft.take(names.RELEASED)  # The template has it here again.
             draft.take(names.RESIZE)
         elif self.order.verb is Verb.DELETE:

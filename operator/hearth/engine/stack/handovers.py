@@ -52,7 +52,7 @@ def held_elsewhere(view: View, resource: StackResource, instance: Instance) -> b
     It is if that resource stays, or had it first: two that both go never leave it to each other.
     It also is if that resource has released it, and may be gone.
     """
-    if str(instance.incarnation) in released(resource):
+    if str(instance.incarnation) in inventory.released(resource):
         return True
     thing = instance.definition.type, instance.physical_id
     for other in view.holders(instance.physical_id):
@@ -65,11 +65,6 @@ def held_elsewhere(view: View, resource: StackResource, instance: Instance) -> b
             if in_use and not on_its_way_out(view, other):
                 return True
     return False
-
-
-def released(resource: StackResource) -> list[str]:
-    """Its incarnations whose things another resource has taken over, and then released."""
-    return resource.annotations.get(names.RELEASED, "").split()
 
 
 def awaiting_cleanup(view: View, instance: Instance) -> Iterator[tuple[StackResource, int]]:
